@@ -1,0 +1,1 @@
+"""What all chat adapters share: receive, post, pace and split."""

@@ -1,0 +1,1 @@
+"""Streams, ordered consumers and request-reply on NATS."""

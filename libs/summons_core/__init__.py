@@ -1,0 +1,1 @@
+"""The types that every service shares. No I/O."""

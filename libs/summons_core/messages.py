@@ -1,0 +1,168 @@
+"""What travels on the streams. Messages with the same `key` are handled in order."""
+
+import zlib
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from summons_core.chat import Address, Audience, File, Quote, Sender
+from summons_core.ids import digest
+
+# Part of the stored format: messages waiting on the bus carry their shard in their subject.
+SHARDS = 8
+
+
+def shard_of(key: str) -> int:
+    return zlib.crc32(key.encode()) % SHARDS
+
+
+def adapter_subject(stem: str, platform: str, room: str) -> str:
+    return f"summons.{stem}.{platform}.{room or '-'}"
+
+
+class Message(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower):
+    @property
+    def key(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def subject(self) -> str:
+        raise NotImplementedError
+
+
+class ForRouter(Message, frozen=True, kw_only=True):
+    address: Address
+
+    @property
+    def key(self) -> str:
+        return f"{self.address.room}|{self.address.chat}"
+
+    @property
+    def subject(self) -> str:
+        return f"summons.in.{shard_of(self.key)}"
+
+
+Verb = Literal[
+    "mention",  # addresses the bot: a mention, a reply to it, a direct or web chat message
+    "message",  # anything else that the sender typed
+    "relayed",  # not the sender's own words, or no known sender: context and nothing more
+    "reaction",  # on one of an agent's answers; `text` is the emoji
+    "button",  # a press; `text` is the button's command
+]
+
+
+class Inbound(ForRouter, frozen=True, kw_only=True):
+    """Something said in a chat. Edits are not published."""
+
+    id: str  # unique within the chat, and the same however often it is delivered
+    channel: str  # the platform's own id, as `channels` lists it; or the chat link's name
+    sender: Sender
+    verb: Verb
+    text: str  # Markdown or plain, without the bot's mention or its suffix on a command
+    sent_at: datetime
+    direct: bool = False
+    top_level: bool = False  # typed at the top of a channel whose threads are the conversations
+    audience: Audience | None = None  # if the event itself says; otherwise the router asks
+    images: tuple[str, ...] = ()  # references for AskImage, holding no credential
+    replies_to: Quote | None = None
+    fetch_history: bool = False  # context comes from AskHistory, not from stored messages
+
+
+class Moved(ForRouter, frozen=True, kw_only=True):
+    """What was at `former` is now at `address`."""
+
+    former: Address
+    former_channel: str | None = None  # given when the whole chat moved, with all its threads
+    audience: Audience | None = None
+
+
+class Wake(Message, frozen=True, kw_only=True):
+    """A run's row has changed. The row says what to do, so a repeat is harmless."""
+
+    conversation: str
+    run: str
+
+    @property
+    def key(self) -> str:
+        return self.conversation
+
+    @property
+    def subject(self) -> str:
+        return f"summons.run.{shard_of(self.key)}"
+
+
+class ForAdapter(Message, frozen=True, kw_only=True):
+    address: Address
+    conversation: str = ""  # its id, which outlives a move; empty in a chat that is not served
+
+    @property
+    def key(self) -> str:
+        return self.conversation or self.address.chat
+
+    @property
+    def subject(self) -> str:
+        return adapter_subject("out", self.address.platform, self.address.room)
+
+
+class Button(Struct, frozen=True):
+    label: str
+    command: str  # at most 64 bytes; comes back as the text of an Inbound
+
+
+PostKind = Literal["answer", "opening", "status", "closing", "notice"]
+
+
+class Post(ForAdapter, frozen=True, kw_only=True):
+    id: str  # the same id is never posted twice
+    kind: PostKind
+    text: str  # Markdown
+    agent: str = ""  # the folder whose handle signs it
+    run: str = ""
+    audience: Audience = "public"  # a private post is not for a place that has become public
+    reply_to: str = ""  # an Inbound's id
+    files: tuple[File, ...] = ()
+    buttons: tuple[Button, ...] = ()
+    edits: str = ""  # the id of the Post whose text and buttons this one replaces
+    opens: str = ""  # the title of a new thread; see `unopened_thread`
+    only_for: Sender | None = None  # goes to this person's direct messages instead
+
+
+UNOPENED = "unopened:"
+
+
+def unopened_thread(post_id: str) -> str:
+    """Stands for the thread that the Post with this id opens, until the platform has named it."""
+    return UNOPENED + post_id
+
+
+class Seen(ForAdapter, frozen=True, kw_only=True):
+    """Show that a message was taken up, where the platform does that."""
+
+    message: str
+
+
+class Event(Message, frozen=True, kw_only=True):
+    """For dashboards. It holds names and numbers, never what anyone wrote."""
+
+    id: str
+    kind: str  # such as run.closed
+    at: datetime
+    data: dict[str, str | int | float | bool | None]
+
+    @property
+    def subject(self) -> str:
+        return f"summons.event.{self.kind}"
+
+
+class Draft(Struct, frozen=True, tag="draft"):
+    """Part of an answer being written. Not stored: the Post that follows has all of it."""
+
+    agent: str
+    offset: int  # in characters; 0 starts over
+    text: str
+
+
+def live_subject(address: Address) -> str:
+    """Where whoever is watching a conversation listens."""
+    return f"summons.live.{digest(address.room, address.chat, address.thread)}"

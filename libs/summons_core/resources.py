@@ -1,0 +1,154 @@
+"""The things an operator configures. One type serves the TOML file and the database."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, structs
+
+from summons_core.secret import Secret
+
+ADMIN = "account:admin"
+
+Dollars = Annotated[float, Meta(ge=0)]
+Minutes = Annotated[float, Meta(gt=0, le=7 * 24 * 60)]
+
+
+class Resource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Model(Resource, frozen=True, kw_only=True):
+    provider: str
+    name: str
+    base_url: str | None = None
+    api_key: Secret | None = None
+    fallback: str | None = None
+    price_per_million: tuple[Dollars, Dollars] | None = None
+    compact_at_tokens: Annotated[int, Meta(ge=1000)] = 100_000
+
+
+class Agent(Resource, frozen=True, kw_only=True):
+    persona: str = ""
+    model: str = "default"
+    budget_per_day: Dollars | None = None
+
+
+class Repo(Resource, frozen=True, kw_only=True):
+    url: str
+    forge: Literal["github", "gitlab", "gitea"] | None = None
+    token: Secret | None = None
+    patches: Literal["require-approval", "auto"] = "require-approval"
+    approvers: tuple[str, ...] = ()
+    public: bool = False
+
+
+class Workspace(Resource, frozen=True, kw_only=True):
+    repos: Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class Room(Resource, frozen=True, kw_only=True, tag_field="platform"):
+    # Where anyone can add the bot to a group, only listed chats are served.
+    anyone_can_add_bot: ClassVar[bool] = False
+
+    token: Secret
+    allow: Annotated[tuple[str, ...], Meta(min_length=1)]
+    agents: Annotated[tuple[str, ...], Meta(min_length=1)] = ("main",)
+    channels: tuple[str, ...] | None = None
+    target: str | None = None
+    targets: dict[str, str] = {}
+    owner: str = ADMIN
+    runs_per_hour: Annotated[int, Meta(ge=1)] = 30
+    quiet_minutes: tuple[Minutes, Minutes] = (5, 30)
+    budget_per_day: Dollars | None = None
+    pace: bool = True
+
+    @property
+    def platform(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def credential(self) -> str:
+        """What only one receiver may use at a time."""
+        return self.token.reveal()
+
+
+class TelegramRoom(Room, frozen=True, kw_only=True, tag="telegram"):
+    anyone_can_add_bot = True
+
+    api_url: str = "https://api.telegram.org"
+
+
+class SlackRoom(Room, frozen=True, kw_only=True, tag="slack"):
+    app_token: Secret
+    api_url: str = "https://slack.com/api/"
+
+
+class DiscordRoom(Room, frozen=True, kw_only=True, tag="discord"):
+    guild: str
+    api_url: str = "https://discord.com/api/v10"
+    gateway_url: str = "wss://gateway.discord.gg/"
+
+    @property
+    def credential(self) -> str:
+        return f"{self.token.reveal()}/{self.guild}"
+
+
+class ZulipRoom(Room, frozen=True, kw_only=True, tag="zulip"):
+    site: str
+    email: str
+
+
+AnyRoom = TelegramRoom | SlackRoom | DiscordRoom | ZulipRoom
+
+
+class Route(Resource, frozen=True, kw_only=True):
+    match: str = ""
+    agent: str | None = None
+    answer: Literal["mention", "all", "none"] = "mention"
+
+
+class Grant(Resource, frozen=True, kw_only=True):
+    principal: str
+    action: str
+    scope: str = "**"
+    effect: Literal["allow", "deny"] = "allow"
+
+
+class ChatLink(Resource, frozen=True, kw_only=True):
+    agent: str = "main"
+    token: Secret | None = None  # generated, and then kept, when left out
+    private: bool = False
+    target: str | None = None
+    owner: str = ADMIN
+    runs_per_hour: Annotated[int, Meta(ge=1)] = 120
+    quiet_minutes: tuple[Minutes, Minutes] = (5, 30)
+
+
+class Config(Resource, frozen=True, kw_only=True):
+    public_url: str = ""
+    models: dict[str, Model] = {}
+    agents: dict[str, Agent] = {}
+    repos: dict[str, Repo] = {}
+    workspaces: dict[str, Workspace] = {}
+    rooms: dict[str, AnyRoom] = {}
+    routes: tuple[Route, ...] = ()
+    grants: tuple[Grant, ...] = ()
+    chat_links: dict[str, ChatLink] = {}
+
+    def repos_of(self, target: str | None) -> tuple[str, ...]:
+        if target is None:
+            return ()
+        return self.workspaces[target].repos if target in self.workspaces else (target,)
+
+
+def secrets_in(value: object) -> Iterator[Secret]:
+    match value:
+        case Secret():
+            yield value
+        case Struct():
+            yield from secrets_in(structs.astuple(value))
+        case dict():
+            yield from secrets_in(tuple(value.values()))
+        case tuple():
+            for item in value:
+                yield from secrets_in(item)

@@ -1,0 +1,1 @@
+"""Git mirrors and the forges that host them."""

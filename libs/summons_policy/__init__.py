@@ -1,0 +1,1 @@
+"""Grants and route matching, as pure functions."""

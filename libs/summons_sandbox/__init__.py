@@ -1,0 +1,1 @@
+"""A bubblewrap sandbox with no network."""

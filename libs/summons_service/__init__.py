@@ -1,0 +1,1 @@
+"""What every daemon stands on: connections, leases, the outbox, health and logs."""

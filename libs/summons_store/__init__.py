@@ -1,0 +1,1 @@
+"""Postgres: migrations, atomic commits and sealed resources."""

@@ -1,0 +1,1 @@
+"""The `summons` command, and the one place that wires services together."""

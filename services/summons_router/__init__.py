@@ -1,0 +1,1 @@
+"""The only door: decides what becomes of every message."""

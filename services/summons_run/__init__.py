@@ -1,0 +1,1 @@
+"""Runs agents: turns, models, the tool gateway and the tools."""
