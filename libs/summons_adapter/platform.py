@@ -50,7 +50,7 @@ class Platform(ABC):
 
     @abstractmethod
     async def receive(self) -> None:
-        """Publish events through the Inlet, until cancelled. Raising reconnects, with backoff."""
+        """Publish events through the Inlet, until cancelled. Called again if it ends or raises."""
 
     @abstractmethod
     def split(self, markdown: str, signature: str) -> Sequence[str]:

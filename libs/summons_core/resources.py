@@ -8,13 +8,18 @@ from msgspec import Meta, Struct, structs
 from summons_core.secret import Secret
 
 ADMIN = "account:admin"
+NO_MODEL = (
+    "No model is configured. Set `ANTHROPIC_API_KEY` or `OPENAI_API_KEY`, "
+    "or add `[models.default]` to `summons.toml`, and start Summons again."
+)
 
 Dollars = Annotated[float, Meta(ge=0)]
 Minutes = Annotated[float, Meta(gt=0, le=7 * 24 * 60)]
 
 
 class Resource(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    # Its `token` is part of a URL of ours, and is generated when left out.
+    has_url_token: ClassVar[bool] = False
 
 
 class Model(Resource, frozen=True, kw_only=True):
@@ -115,8 +120,10 @@ class Grant(Resource, frozen=True, kw_only=True):
 
 
 class ChatLink(Resource, frozen=True, kw_only=True):
+    has_url_token = True
+
     agent: str = "main"
-    token: Secret | None = None  # generated, and then kept, when left out
+    token: Secret | None = None
     private: bool = False
     target: str | None = None
     owner: str = ADMIN

@@ -1,0 +1,57 @@
+"""An adapter's way in: onto the bus, and to what is stored about its room."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from summons_bus.bus import Envelope
+from summons_core.chat import Address
+from summons_core.messages import ForRouter
+from summons_service.runtime import Runtime
+from summons_store import cursors, posts
+from summons_store.leases import Lease
+
+UNREADABLE = "unreadable"  # starts the subject of a parked event that never reached the bus
+
+
+class Inlet:
+    """Every call outlasts an outage of NATS or Postgres, so none raises TryAgain."""
+
+    def __init__(self, runtime: Runtime, lease: Lease, platform: str, room: str) -> None:
+        self.runtime = runtime
+        self.clock = runtime.clock
+        self.lease = lease
+        self.platform = platform
+        self.room = room
+        self.part = f"rooms.{room}" if room else platform
+
+    def address(self, chat: str, thread: str = "") -> Address:
+        return Address(self.platform, self.room, chat, thread)
+
+    async def publish(self, *messages: ForRouter) -> None:
+        """Return once they are durable, in order. Only then acknowledge, or move a cursor."""
+        envelopes = [Envelope.of(message) for message in messages]
+        await self.clock.insist(partial(self.runtime.bus.publish, envelopes))
+
+    async def park(self, event: bytes, reason: str) -> None:
+        """Keep an event that cannot be parsed, so that the rest can flow."""
+        envelope = Envelope(f"{UNREADABLE}.{self.platform}.{self.room}", "", event)
+        await self.clock.insist(partial(self.runtime.park, self.lease, envelope, reason))
+
+    async def cursors(self) -> dict[str, str]:
+        return await self.clock.insist(partial(cursors.load, self.runtime.store, self.room))
+
+    async def save_cursors(self, values: Mapping[str, str]) -> None:
+        save = cursors.save(self.room, values)
+        await self.clock.insist(partial(self.runtime.commit, self.lease, save))
+
+    async def own_message(self, chat: str, message: str) -> posts.OwnMessage | None:
+        """The post that a platform message is part of, if we sent it."""
+        find = partial(posts.own_message, self.runtime.store, self.room, chat, message)
+        return await self.clock.insist(find)
+
+    def listening(self) -> None:
+        self.runtime.health.clear(self.part)
+
+    def deaf(self, reason: str) -> None:
+        """Fails /readyz until `listening` is called."""
+        self.runtime.health.report(self.part, reason)

@@ -1,0 +1,150 @@
+"""What a service is handed: its connections, the configuration, and the one way to commit."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from summons_bus.bus import Bus, Envelope
+from summons_bus.ordered import OrderedConsumer
+from summons_core.clock import Clock
+from summons_core.errors import TryAgain
+from summons_core.ids import new_id
+from summons_core.messages import Event, Message
+from summons_core.resources import Config
+from summons_core.tasks import together
+from summons_core.text import shorten
+from summons_service.health import Health
+from summons_service.logs import hide_secrets
+from summons_service.relay import Relay
+from summons_service.settings import Settings
+from summons_store import parking, resources
+from summons_store.leases import Lease
+from summons_store.migrate import migrate
+from summons_store.sealing import Sealer
+from summons_store.store import Store, Write
+
+T = TypeVar("T")
+
+_WATCH_SECONDS = 1
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deployment:
+    database_url: str
+    nats_url: str
+    key: str
+    data: Path  # for caches
+    listen_url: str = ""
+    admin_token: str | None = None
+    nats_replicas: int = 1
+
+    def __repr__(self) -> str:
+        return "Deployment(...)"
+
+
+class Runtime:
+    def __init__(self, deployment: Deployment, store: Store, bus: Bus, clock: Clock) -> None:
+        self.deployment = deployment
+        self.store = store
+        self.bus = bus
+        self.clock = clock
+        self.sealer = Sealer(deployment.key)
+        self.health = Health()
+        self.relay = Relay(store, bus, clock)
+        self.settings = Settings(-1, Config())
+        self._reloading = asyncio.Lock()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, deployment: Deployment, clock: Clock) -> AsyncIterator["Runtime"]:
+        async with (
+            Store.connect(deployment.database_url) as store,
+            Bus.connect(deployment.nats_url, replicas=deployment.nats_replicas) as bus,
+        ):
+            runtime = cls(deployment, store, bus, clock)
+            await migrate(store)
+            await runtime.refresh()
+            yield runtime
+
+    async def run(self) -> None:
+        """The upkeep that every service needs beside it."""
+        await together(self.relay.run(), self._watch())
+
+    @property
+    def public_url(self) -> str:
+        return self.settings.config.public_url or self.deployment.listen_url
+
+    def run_url(self, run: str) -> str:
+        return f"{self.public_url}/runs/{run}"
+
+    async def apply(self, config: Config) -> None:
+        await resources.apply(self.store, self.sealer, config)
+        await self.refresh()
+
+    async def refresh(self) -> Settings:
+        return await self.settings_at(await resources.version(self.store))
+
+    async def settings_at(self, version: int) -> Settings:
+        """Settings no older than `version`, which a query reads along with what it came for."""
+        if self.settings.version < version:
+            async with self._reloading:
+                if self.settings.version < version:
+                    self.settings = Settings(*await resources.load(self.store, self.sealer))
+                    hide_secrets(self.settings.redact)
+        return self.settings
+
+    def event(self, kind: str, **data: str | int | float | bool | None) -> Event:
+        return Event(id=new_id(), kind=kind, at=self.clock.now(), data=data)
+
+    async def commit(
+        self, lease: Lease | None, *writes: Write, send: Sequence[Message | Envelope] = ()
+    ) -> None:
+        """Write, and send in this order, all or nothing. Work that has a lease must give it."""
+        fenced = (lease.fence(), *writes) if lease else writes
+        if not send:
+            return await self.store.commit(*fenced)
+        envelopes = [m if isinstance(m, Envelope) else Envelope.of(m, id=new_id()) for m in send]
+        return await self.relay.commit(fenced, envelopes)
+
+    async def consume(
+        self,
+        lease: Lease,
+        subject: str,
+        decoder: msgspec.json.Decoder[T],
+        handle: Callable[[T], Awaitable[None]],
+    ) -> None:
+        async def park(envelope: Envelope, reason: str) -> None:
+            await self.park(lease, envelope, reason)
+
+        await OrderedConsumer(self.bus, self.clock, decoder, handle, park).run(subject)
+
+    async def park(self, lease: Lease, envelope: Envelope, reason: str) -> None:
+        printable = self.settings.redact(reason).encode(errors="replace").decode()
+        reason = shorten(printable.replace("\0", " "), 500)
+        await self.commit(
+            lease,
+            parking.add(envelope.subject, envelope.key, envelope.body, reason, self.clock.now()),
+            send=[self.event("message.parked", subject=envelope.subject)],
+        )
+        log.error("message.parked", subject=envelope.subject, reason=reason)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_SECONDS)
+            try:
+                await self.refresh()
+                self.health.clear("postgres")
+            except TryAgain as error:
+                self.health.report("postgres", str(error))
+            if self.bus.client.is_connected:
+                self.health.clear("nats")
+            else:
+                self.health.report("nats", "not connected")

@@ -1,0 +1,180 @@
+"""Runs. A run is open, then ending until its closing line is committed, then closed."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from summons_core.chat import Address, Audience
+from summons_core.messages import Inbound, shard_of
+from summons_store.store import Store, Write, require
+
+State = Literal["open", "ending", "closed"]
+Outcome = Literal["finished", "quiet", "stopped", "exposed", "failed"]
+
+
+class NewRun(Struct, kw_only=True):
+    id: str
+    session: str
+    conversation: str
+    agent: str
+    target: str | None
+    origin: str  # what its limits are counted against, such as rooms.team
+    owner: str
+    asker: str
+    announced: bool  # it has an opening line, and so gets a closing line
+    quiet_minutes: tuple[float, float]
+    started_at: datetime
+    topic: str = ""
+    side: bool = False
+    branch: str | None = None
+
+
+class Request(Struct):
+    position: int
+    message: Inbound
+
+
+class Run(NewRun, kw_only=True):
+    """A run with all that its next step depends on. The schema explains the counters."""
+
+    state: State
+    received: int
+    taken: int
+    turns: int
+    turn_steps: int
+    tool_calls: int
+    cost: float
+    deadline: datetime | None
+    summary: str | None
+    outcome: Outcome | None
+    closed_at: datetime | None
+    address: Address
+    audience: Audience
+    first_step: int
+    steps: int
+    read_position: int
+    read_message: str
+    requests: list[Request]  # received and not yet taken, oldest first
+    has_context: bool  # something else was said since the agent last read
+    config_version: int
+
+
+class Due(Struct):
+    id: str
+    shard: int
+
+
+async def load(store: Store, id: str) -> Run | None:
+    return await store.row(
+        Run,
+        """SELECT r.*, s.audience, s.first_step, s.steps, s.read_position, s.read_message,
+                  json_build_object('platform', c.platform, 'room', c.room,
+                                    'chat', c.chat, 'thread', c.thread) AS address,
+                  ARRAY(SELECT json_build_object('position', position, 'message', body)
+                        FROM messages
+                        WHERE conversation = c.id AND position > s.read_position AND run = r.id
+                        ORDER BY position) AS requests,
+                  EXISTS (SELECT FROM messages
+                          WHERE conversation = c.id AND position > s.read_position
+                            AND run IS DISTINCT FROM r.id)
+                  OR EXISTS (SELECT FROM posts
+                             WHERE conversation = c.id AND position > s.read_position
+                               AND run <> r.id) AS has_context,
+                  (SELECT version FROM config_version) AS config_version
+           FROM runs r
+           JOIN sessions s ON s.id = r.session
+           JOIN conversations c ON c.id = r.conversation
+           WHERE r.id = $1""",
+        id,
+    )
+
+
+async def due(store: Store, shards: Collection[int], now: datetime) -> list[Due]:
+    return await store.rows(
+        Due,
+        """SELECT id, shard FROM runs
+           WHERE state <> 'closed' AND shard = ANY($1) AND (deadline IS NULL OR deadline <= $2)""",
+        shards,
+        now,
+    )
+
+
+async def unclosed(store: Store, ids: Collection[str]) -> list[str]:
+    sql = "SELECT id FROM runs WHERE id = ANY($1) AND state <> 'closed'"
+    return await store.values(str, sql, ids)
+
+
+async def may_start(store: Store, origin: str, since: datetime, most: int) -> bool:
+    return bool(await store.value(bool, "SELECT may_start($1, $2, $3)", origin, since, most))
+
+
+def count_start(origin: str, since: datetime, most: int) -> Write:
+    return require("SELECT WHERE may_start($1, $2, $3)", origin, since, most)
+
+
+def add(run: NewRun) -> Write:
+    columns = structs.asdict(run) | {"shard": shard_of(run.conversation)}
+    places = ", ".join(f"${number + 1}" for number in range(len(columns)))
+    sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({places}) RETURNING id"
+    return require(sql, *columns.values())
+
+
+def join(id: str, *, announced: bool) -> Write:
+    return _while_open(
+        id, "received = received + 1, deadline = NULL, announced = announced OR $2", announced
+    )
+
+
+def continue_turn(id: str, *, taken: int, cost: float) -> Write:
+    """The model has asked for tools."""
+    return _while_open(
+        id,
+        "taken = $2, cost = cost + $3, turn_steps = turn_steps + 1, summary = NULL",
+        taken,
+        cost,
+    )
+
+
+def end_turn(id: str, *, taken: int, cost: float, quiet_until: datetime) -> Write:
+    """A request that joined meanwhile keeps the quiet clock from starting."""
+    return _while_open(
+        id,
+        """taken = $2, cost = cost + $3, turns = turns + 1, turn_steps = 0, summary = NULL,
+           deadline = CASE WHEN received = $2 THEN $4::timestamptz END""",
+        taken,
+        cost,
+        quiet_until,
+    )
+
+
+def add_cost(id: str, cost: float) -> Write:
+    return _while_open(id, "cost = cost + $2", cost)
+
+
+def count_tool_call(id: str, *, summary: str | None) -> Write:
+    return _while_open(id, "tool_calls = tool_calls + 1, summary = coalesce($2, summary)", summary)
+
+
+def end(id: str, outcome: Outcome) -> Write:
+    """Any service may end a run. Wake it, and the run service posts the closing line."""
+    return _while_open(id, "state = 'ending', outcome = $2, deadline = NULL", outcome)
+
+
+def close(run: Run, outcome: Outcome, now: datetime) -> Write:
+    """Loses to a request that joined since `run` was read."""
+    return require(
+        """UPDATE runs SET state = 'closed', outcome = $4, closed_at = $5
+           WHERE id = $1 AND state = $2 AND received = $3 RETURNING id""",
+        run.id,
+        run.state,
+        run.received,
+        outcome,
+        now,
+    )
+
+
+def _while_open(id: str, changes: str, *arguments: object) -> Write:
+    sql = f"UPDATE runs SET {changes} WHERE id = $1 AND state = 'open' RETURNING id"
+    return require(sql, id, *arguments)
