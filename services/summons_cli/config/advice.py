@@ -1,0 +1,52 @@
+"""Set-ups that are valid but surely not what was meant."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from summons_cli.config.faults import spelled
+from summons_core.resources import NO_MODEL, Config
+
+
+def _no_model(config: Config) -> Iterator[str]:
+    if not config.models:
+        yield NO_MODEL
+
+
+def _no_way_in(config: Config) -> Iterator[str]:
+    if not config.rooms and not config.chat_links:
+        yield "There is no room and no chat link: add [rooms.NAME] or [chat_links.NAME]."
+
+
+def _rooms_serving_nothing(config: Config) -> Iterator[str]:
+    for name, room in config.rooms.items():
+        served_by_targets = room.targets and room.target is None
+        unlisted = room.channels is None and room.anyone_can_add_bot and not served_by_targets
+        if unlisted or room.channels == ():
+            yield (
+                f"rooms.{name} serves no group: send /chatid in the group, "
+                f"and add its id to rooms.{name}.channels."
+            )
+
+
+def _unserved_targets(config: Config) -> Iterator[str]:
+    for name, room in config.rooms.items():
+        if room.channels is not None:
+            for channel in sorted(room.targets.keys() - room.channels):
+                key = spelled(("rooms", name, "targets", channel))
+                yield f"{key} is for a chat that rooms.{name}.channels does not list."
+
+
+def _scopes_without_agents(config: Config) -> Iterator[str]:
+    folders = {str(parent) for agent in config.agents for parent in PurePosixPath(agent).parents}
+    folders.update(config.agents)
+    for index, grant in enumerate(config.grants):
+        folder = grant.scope.rstrip("/*")
+        if folder and folder not in folders:
+            yield f"grants[{index}].scope covers no agent: there is no folder {folder}."
+
+
+_ADVICE = (_no_model, _no_way_in, _rooms_serving_nothing, _unserved_targets, _scopes_without_agents)
+
+
+def warnings(config: Config) -> list[str]:
+    return [line for advise in _ADVICE for line in advise(config)]
