@@ -13,6 +13,8 @@ from summons_core.errors import FixSetup
 
 ServerName = Literal["nats", "postgres"]
 
+ROLE = "summons"
+
 
 @contextmanager
 def claim(data: Path) -> Iterator[None]:
@@ -41,7 +43,14 @@ def instance_key(data: Path) -> str:
 
 def running_instance(data: Path) -> tuple[str, str]:
     """The database URL and the NATS URL of the instance that runs on this folder."""
-    return _announced_url(data, "postgres"), _announced_url(data, "nats")
+    _, nats_url = _announced_url(data, "postgres"), _announced_url(data, "nats")
+    # Another process's descriptors may be closed to us, so this one stays open for the URL.
+    return database_url(os.open(data / "postgres", os.O_PATH)), nats_url
+
+
+def database_url(cluster: int) -> str:
+    """A way to the socket in an open cluster folder, short enough whatever the folder's path."""
+    return f"postgresql://{ROLE}@/postgres?host=/proc/{os.getpid()}/fd/{cluster}&port=5432"
 
 
 def server_pid(data: Path, name: ServerName) -> int:

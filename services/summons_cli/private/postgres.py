@@ -15,12 +15,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from summons_cli.private.folder import opened, sync_folder
+from summons_cli.private.folder import ROLE, database_url, opened, sync_folder
 from summons_cli.private.processes import Command, find_program, mark_of
 from summons_cli.private.supervisor import Server
 from summons_core.errors import FixSetup
 
-ROLE = "summons"
 DEBIAN_VERSIONS = Path("/usr/lib/postgresql")
 SETTINGS = {
     "listen_addresses": "",
@@ -60,7 +59,7 @@ async def private_postgres(data: Path) -> AsyncIterator[str]:
             name="postgres",
             data=data,
             mark=mark,
-            url=f"postgresql://{ROLE}@/postgres?host=/proc/{os.getpid()}/fd/{descriptor}&port=5432",
+            url=database_url(descriptor),
             command=Command(
                 [program, "-D", inside, *(f"--{key}={value}" for key, value in settings.items())],
                 data / "postgres.log",
