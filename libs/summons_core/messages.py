@@ -66,7 +66,13 @@ class Inbound(ForRouter, frozen=True, kw_only=True):
     audience: Audience | None = None  # if the event itself says; otherwise the router asks
     images: tuple[str, ...] = ()  # references for AskImage, holding no credential
     replies_to: Quote | None = None
+    show_seen: bool = False  # the platform marks a mention that is taken up: send it a Seen
     fetch_history: bool = False  # context comes from AskHistory, not from stored messages
+
+    @property
+    def answerable_id(self) -> str:
+        """The platform's message to reply or react to. A reaction or a press has none."""
+        return self.id if self.verb in ("mention", "message") else ""
 
 
 class Moved(ForRouter, frozen=True, kw_only=True):
@@ -82,6 +88,7 @@ class Wake(Message, frozen=True, kw_only=True):
 
     conversation: str
     run: str
+    interrupt: bool = False  # the run has ended: drop the model call or command under way
 
     @property
     def key(self) -> str:

@@ -147,6 +147,11 @@ class Config(Resource, frozen=True, kw_only=True):
             return ()
         return self.workspaces[target].repos if target in self.workspaces else (target,)
 
+    def budget_of(self, key: str) -> float | None:
+        """The daily budget of the resource at a key such as rooms.team."""
+        kind, _, name = key.partition(".")
+        return getattr(getattr(self, kind, {}).get(name), "budget_per_day", None)
+
 
 def secrets_in(value: object) -> Iterator[Secret]:
     match value:

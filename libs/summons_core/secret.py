@@ -44,3 +44,6 @@ class Redactor:
         for value in self._values:
             text = text.replace(value, "[secret]")
         return text
+
+    def finds(self, data: bytes) -> bool:
+        return any(value.encode() in data for value in self._values)

@@ -1,6 +1,7 @@
 """Putting other people's text inside our own."""
 
 import re
+from datetime import timedelta
 
 _BACKTICKS = re.compile("`+")
 _MARKUP = re.compile(r"[\\`*_\[\]<>~|&!#]")
@@ -40,6 +41,11 @@ def fenced(text: str, language: str = "") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def duration(span: timedelta) -> str:
+    seconds = max(1, round(span.total_seconds()))
+    return counted(seconds, "second") if seconds < 120 else counted(round(seconds / 60), "minute")
 
 
 def _longer_run(text: str, least: int) -> str:

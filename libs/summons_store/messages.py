@@ -30,8 +30,8 @@ def record(
     *,
     conversation: str | None,
     run: str | None,
-    keep_text: bool,
 ) -> Write:
+    """The text is kept only for a message that is part of a conversation."""
     return write(
         """INSERT INTO messages
                (room, chat, id, conversation, run, sender, fate, rule, body, decided_at)
@@ -44,7 +44,7 @@ def record(
         message.sender.id,
         fate,
         rule,
-        message if keep_text else None,
+        message if conversation else None,
         now,
     )
 

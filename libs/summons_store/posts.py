@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, structs
 
 from summons_core.chat import Address
-from summons_core.messages import Post
+from summons_core.messages import Inbound, Post
 from summons_store.leases import Lease
 from summons_store.store import Store, Write, write
 
@@ -80,4 +80,29 @@ async def own_message(store: Store, room: str, chat: str, message: str) -> OwnMe
         room,
         chat,
         message,
+    )
+
+
+class News(Struct):
+    posts: list[tuple[int, Post]]  # with their positions
+    settled: bool  # the message is decided, and no turn is under way for it
+
+
+async def since(store: Store, message: Inbound, position: int) -> News:
+    """The posts past `position` in the conversation of `message`."""
+    return await store.one(
+        News,
+        """SELECT ARRAY(SELECT json_build_array(p.position, p.body)
+                        FROM posts p JOIN conversations c ON c.id = p.conversation
+                        WHERE room = $1 AND chat = $2 AND thread = $3 AND p.position > $5
+                        ORDER BY p.position) AS posts,
+                  EXISTS (SELECT FROM messages m LEFT JOIN runs ON runs.id = m.run
+                          WHERE room = $1 AND chat = $2 AND m.id = $4
+                            AND (run IS NULL OR state = 'closed' OR deadline IS NOT NULL))
+                      AS settled""",
+        message.address.room,
+        message.address.chat,
+        message.address.thread,
+        message.id,
+        position,
     )

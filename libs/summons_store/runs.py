@@ -11,7 +11,7 @@ from summons_core.messages import Inbound, shard_of
 from summons_store.store import Store, Write, require
 
 State = Literal["open", "ending", "closed"]
-Outcome = Literal["finished", "quiet", "stopped", "exposed", "failed"]
+Outcome = Literal["finished", "quiet", "stopped", "exposed", "unconfigured", "failed"]
 
 
 class NewRun(Struct, kw_only=True):
