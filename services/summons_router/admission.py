@@ -1,0 +1,47 @@
+"""Step 2: may this person ask?"""
+
+from typing import Literal
+
+from summons_core.asks import AskMember, AskPrivateMember
+from summons_core.resources import Room
+from summons_router.case import Case, Refused
+from summons_router.venues import Venue, listed_channels
+
+Admission = Literal["by rule", "by grant"]
+
+
+async def admit(case: Case, venue: Venue, agent: str) -> Admission:
+    """`agent` is the one that would in fact run or be joined. A failed look-up raises."""
+    verdict = case.settings.grants.verdict(case.message.sender.id, "interact", agent)
+    if verdict == "deny":
+        raise Refused("denied")
+    if venue.room is None or await _allowed(case, venue.room):
+        return "by rule"
+    if verdict == "allow":
+        return "by grant"
+    raise Refused("not-allowed")
+
+
+async def _allowed(case: Case, room: Room) -> bool:
+    address, user = case.message.address, case.message.sender.user
+    if f"user:{user}" in room.allow:
+        return True
+    if "everyone" in room.allow and await _counts_as_everyone(case, room):
+        return True
+    for entry in room.allow:
+        kind, _, group = entry.partition(":")
+        if kind == "group" and await case.ask(AskMember(address=address, user=user, group=group)):
+            return True
+    return False
+
+
+async def _counts_as_everyone(case: Case, room: Room) -> bool:
+    message = case.message
+    if not message.direct:
+        return await case.audience() == "private"
+    channels = listed_channels(room)
+    if not (room.anyone_can_add_bot and channels):
+        return False
+    return await case.ask(
+        AskPrivateMember(address=message.address, user=message.sender.user, channels=channels)
+    )

@@ -1,0 +1,39 @@
+"""Conversations that move, or come into public view."""
+
+from datetime import datetime
+
+from summons_core.messages import Message, Moved, Wake
+from summons_service.runtime import Runtime
+from summons_store import conversations, runs, sessions
+from summons_store.conversations import Situation
+from summons_store.leases import Lease
+from summons_store.store import Write
+
+
+async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
+    former, address = moved.former, moved.address
+    if moved.former_channel is None:
+        writes = [conversations.move(former, address)]
+    else:
+        writes = conversations.move_chat(
+            address.room, former.chat, moved.former_channel, address.chat
+        )
+    outgoing: list[Message] = [runtime.event("chat.moved", former=former.chat, chat=address.chat)]
+    if moved.audience == "public":
+        situation = await conversations.situation(runtime.store, former, "")
+        end_private_sessions(situation, runtime.clock.now(), writes, outgoing)
+    await runtime.commit(lease, *writes, send=outgoing)
+
+
+def end_private_sessions(
+    situation: Situation, now: datetime, writes: list[Write], outgoing: list[Message]
+) -> None:
+    """A private session never speaks in public. `situation` is left without them."""
+    ended = {session.id for session in situation.sessions if session.audience == "private"}
+    writes.extend(sessions.end(session, now) for session in ended)
+    for run in situation.runs:
+        if run.session in ended and situation.conversation:
+            writes.append(runs.end(run.id, "exposed"))
+            outgoing.append(Wake(conversation=situation.conversation, run=run.id, interrupt=True))
+    situation.sessions = [session for session in situation.sessions if session.id not in ended]
+    situation.runs = [run for run in situation.runs if run.session not in ended]
