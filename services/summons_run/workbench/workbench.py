@@ -113,13 +113,8 @@ class Workbench:
     async def discard(self) -> None:
         await self.close()
         self._build = None
-        if self._folder.exists():
-            self._record.unlink(missing_ok=True)
-            # Unlike shutil.rmtree, these cope with any mode and any depth.
-            script = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }'
-            remover = await asyncio.create_subprocess_exec("sh", "-c", script, self._folder)
-            if await remover.wait():
-                raise FixSetup(f"Cannot remove {self._folder}: check its owner and its disk.")
+        self._record.unlink(missing_ok=True)
+        await remove_folder(self._folder)
 
     def _reuse(self, saved: bytes) -> _Build | None:
         """The folder on disk, if it holds all that `saved` does."""
@@ -178,6 +173,15 @@ class Workbench:
             most_bytes=limits.SNAPSHOT_BYTES,
             failure=failure,
         )
+
+
+async def remove_folder(folder: Path) -> None:
+    if folder.exists():
+        # Unlike shutil.rmtree, these cope with any mode and any depth.
+        script = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwx -- "$0"; rm -rf -- "$0"; }'
+        remover = await asyncio.create_subprocess_exec("sh", "-c", script, folder)
+        if await remover.wait():
+            raise FixSetup(f"Cannot remove {folder}: check its owner and its disk.")
 
 
 def _header(data: bytes, failure: str) -> _Header:

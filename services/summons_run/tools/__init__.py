@@ -1,0 +1,18 @@
+"""The tools. A new one is a function in a module here, and a line below."""
+
+from typing import Any
+
+from summons_run.tools import conversation, files, shell
+from summons_run.tools.tool import Tool
+
+_ALL: tuple[Tool[Any], ...] = (
+    conversation.reply,
+    conversation.send_file,
+    conversation.finish,
+    shell.shell,
+    files.read_file,
+    files.write_file,
+    files.edit_file,
+)
+
+TOOLS = {tool.name: tool for tool in _ALL}
