@@ -1,0 +1,176 @@
+"""The command line. Each command imports what it needs, so that the quick ones stay quick."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+import uvloop
+
+from summons_cli import DEFAULT_CONFIG, DEFAULT_DATA, terminal
+from summons_cli import config as configs
+from summons_cli.registry import SERVICES
+from summons_core.errors import FixSetup, SummonsError
+from summons_core.resources import Config
+
+if TYPE_CHECKING:
+    from summons_service.runtime import Runtime
+
+app = typer.Typer(
+    help="AI agents in your team's chat.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+ConfigFile = Annotated[Path, typer.Argument(metavar="FILE", help="A summons.toml.")]
+Listen = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Log every message's fate.")]
+Limit = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")]
+Instance = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The running instance's data folder.", show_default="data"),
+]
+
+
+@app.command()
+def up(
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", show_default="summons.toml, if there is one")
+    ] = None,
+    data: Annotated[Path, typer.Option(metavar="DIR", help="Where all is kept.")] = DEFAULT_DATA,
+    listen: Listen = "127.0.0.1:8080",
+    verbose: Verbose = False,
+) -> None:
+    """Run everything in one process, with a private NATS and Postgres."""
+    file = config or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
+    loaded = configs.load(file, os.environ) if file else configs.default_config(os.environ)
+    from summons_cli import daemons
+
+    _run(daemons.up(loaded, data.absolute(), listen), logging.DEBUG if verbose else logging.INFO)
+
+
+@app.command()
+def serve(
+    service: Annotated[str, typer.Argument(help=f"One of {', '.join(SERVICES)}.")],
+    data: Annotated[Path, typer.Option(metavar="DIR", help="For caches.")] = DEFAULT_DATA,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP; 0 takes a free port.")
+    ] = "127.0.0.1:0",
+    verbose: Verbose = False,
+) -> None:
+    """Run one service, on SUMMONS_DATABASE_URL, SUMMONS_NATS_URL and SUMMONS_KEY."""
+    if service not in SERVICES:
+        raise FixSetup(f'There is no service "{service}"; there is {", ".join(SERVICES)}.')
+    from summons_cli import daemons
+
+    level = logging.DEBUG if verbose else logging.INFO
+    _run(daemons.serve(service, data.absolute(), listen), level)
+
+
+@app.command()
+def check(file: ConfigFile) -> None:
+    """Validate a config, its secrets included, without connecting to anything."""
+    _load(file)
+    terminal.say(f"{file} is valid.")
+
+
+@app.command()
+def apply(file: ConfigFile, data: Instance = None) -> None:
+    """Load a config into a running instance."""
+    config = _load(file)
+    _on_instance(data, lambda runtime: runtime.apply(config))
+    terminal.say(f"{file} is applied.")
+
+
+@app.command()
+def chat(
+    message: Annotated[str | None, typer.Argument(help="Ask this, print the answer, end.")] = None,
+    agent: Annotated[str | None, typer.Option(show_default="the first")] = None,
+    data: Instance = None,
+) -> None:
+    """Talk to an agent from the terminal."""
+    from summons_cli.chat import chat
+
+    _on_instance(data, lambda runtime: chat(runtime, agent, message))
+
+
+@app.command()
+def why(limit: Limit = 30, data: Instance = None) -> None:
+    """Say what became of recent messages."""
+    from summons_cli import reports
+
+    _on_instance(data, lambda runtime: reports.why(runtime, limit))
+
+
+@app.command()
+def parked(
+    show: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**62)] = None,
+    replay: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**62)] = None,
+    limit: Limit = 30,
+    data: Instance = None,
+) -> None:
+    """List the messages that could not be handled; print one, or send it on its way again."""
+    from summons_cli import reports
+
+    if show:
+        _on_instance(data, lambda runtime: reports.show_parked(runtime, show))
+    elif replay:
+        _on_instance(data, lambda runtime: reports.replay(runtime, replay))
+    else:
+        _on_instance(data, lambda runtime: reports.parked(runtime, limit))
+
+
+@app.command()
+def events(data: Instance = None) -> None:
+    """Follow the event stream, as JSON lines."""
+    from summons_cli import reports
+
+    _on_instance(data, reports.events)
+
+
+def main() -> None:
+    os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+    try:
+        app()
+    except SummonsError as error:
+        terminal.warn(f"summons: {error}")
+        sys.exit(1)
+
+
+def _load(file: Path) -> Config:
+    config = configs.load(file, os.environ)
+    for warning in configs.warnings(config):
+        terminal.warn(warning)
+    return config
+
+
+def _on_instance(data: Path | None, action: Callable[["Runtime"], Awaitable[None]]) -> None:
+    from summons_cli.deployments import reach
+
+    async def act() -> None:
+        async with reach(data) as runtime:
+            await action(runtime)
+
+    _run(act(), logging.WARNING)
+
+
+def _run(work: Coroutine[Any, Any, None], log_level: int) -> None:
+    """Until it ends, or a signal asks it to."""
+    from summons_service.logs import configure_logs
+
+    async def until_signalled() -> None:
+        task = asyncio.create_task(work)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with suppress(asyncio.CancelledError):
+            await task
+
+    configure_logs(log_level)
+    uvloop.run(until_signalled())
