@@ -1,0 +1,1 @@
+"""Loopback stand-ins for chat platforms, hosted forges and the model."""
