@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -35,8 +36,13 @@ async def is_public(repo: Repo) -> bool:
 
 
 async def _get(url: str, remote: Remote) -> tuple[int, Mapping[str, str], bytes]:
+    from urllib.request import getproxies, proxy_bypass
+
     import aiohttp
 
+    # Not trust_env, which also reads ~/.netrc and then refuses our own header.
+    scheme, host = urlsplit(url)[:2]
+    proxy = None if proxy_bypass(host) else getproxies().get(scheme)
     headers = {"Accept": "application/json"}
     if remote.token:
         headers["Authorization"] = f"Bearer {remote.token.reveal()}"
@@ -44,7 +50,7 @@ async def _get(url: str, remote: Remote) -> tuple[int, Mapping[str, str], bytes]
     try:
         async with (
             aiohttp.ClientSession(timeout=timeout) as http,
-            http.get(url, headers=headers) as response,
+            http.get(url, headers=headers, proxy=proxy) as response,
         ):
             body = b""
             while chunk := await response.content.read(limits.FORGE_REPLY_BYTES - len(body)):
