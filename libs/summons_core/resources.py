@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, structs
 
+from summons_core.responses import FieldMap, Mode, Verification
 from summons_core.secret import Secret
 
 ADMIN = "account:admin"
@@ -131,6 +132,42 @@ class ChatLink(Resource, frozen=True, kw_only=True):
     quiet_minutes: tuple[Minutes, Minutes] = (5, 30)
 
 
+class Hook(ChatLink, frozen=True, kw_only=True):
+    budget_per_day: Dollars | None = None
+
+
+class Response(Resource, frozen=True, kw_only=True):
+    """It has either a `source` or a `schedule`."""
+
+    has_url_token = True
+
+    source: str | None = None
+    secret: Secret | None = None
+    token: Secret | None = None
+    verify: Verification = Verification()
+    fields: FieldMap = FieldMap()
+    per_monitor: bool = False  # Datadog: all groups of a monitor are one alert
+    match: str = ""
+    schedule: str | None = None
+    timezone: str = "UTC"
+
+    conversation: Mode = "per-alert"
+    room: str | None = None
+    channel: str | None = None
+    post_alert: bool = True
+    one_thread: bool = False
+    quiet_minutes: tuple[Minutes, Minutes] = (30, 60)
+    max_open: Annotated[int, Meta(ge=1)] = 10
+
+    agent: str = "main"
+    target: str | None = None
+    branch: str | None = None
+    instructions: str = ""
+    owner: str = ADMIN
+    runs_per_hour: Annotated[int, Meta(ge=1)] = 60
+    budget_per_day: Dollars | None = None
+
+
 class Config(Resource, frozen=True, kw_only=True):
     public_url: str = ""
     models: dict[str, Model] = {}
@@ -141,6 +178,8 @@ class Config(Resource, frozen=True, kw_only=True):
     routes: tuple[Route, ...] = ()
     grants: tuple[Grant, ...] = ()
     chat_links: dict[str, ChatLink] = {}
+    hooks: dict[str, Hook] = {}
+    responses: dict[str, Response] = {}
 
     def repos_of(self, target: str | None) -> tuple[str, ...]:
         if target is None:
