@@ -89,7 +89,7 @@ class Poster:
         texts = self._platform.split(post.text, handle(post.agent))
         blank = Part("", post, address)
         parts = [replace(blank, text=text) for text in texts]
-        if post.buttons:
+        if parts and post.buttons:
             parts[-1] = replace(parts[-1], buttons=post.buttons)
         parts += [replace(blank, file=file) for file in post.files]
         if not parts:
