@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from msgspec import structs
+
 from summons_core.messages import Message
 from summons_core.text import code, counted, duration, plain
 from summons_run.desk import Desk
@@ -15,7 +17,6 @@ _HEADLINES: dict[Outcome, str] = {
     "finished": "✅ Finished",
     "quiet": "✅ Closed after {quiet} of quiet",
     "stopped": "🛑 Stopped",
-    "exposed": "🛑 Ended, because this conversation is now public",
     "unconfigured": "🛑 Ended, because its agent or code is no longer configured",
     "failed": "💥 Ended by a fault in Summons; the log has the cause",
 }
@@ -23,7 +24,11 @@ _HEADLINES: dict[Outcome, str] = {
 
 async def close(desk: Desk, run: Run, outcome: Outcome) -> None:
     outgoing: list[Message] = await desk.status.end(run)
-    if run.announced:
+    if outcome == "exposed":
+        # Nothing of the session may show, so the line is bare, and fit for the public.
+        line = post(run, "closing", "🛑 Ended, because this conversation is now public.")
+        outgoing = [structs.replace(line, audience="public")] if run.announced else []
+    elif run.announced:
         outgoing.append(post(run, "closing", await _closing_line(desk, run, outcome)))
     outgoing.append(desk.runtime.event("run.closed", run=run.id, outcome=outcome, cost=run.cost))
     await desk.commit(runs.close(run, outcome, desk.clock.now()), send=outgoing)
@@ -33,8 +38,6 @@ async def _closing_line(desk: Desk, run: Run, outcome: Outcome) -> str:
     quiet = duration(timedelta(minutes=run.quiet_minutes[run.taken > 1]))
     headline = _HEADLINES[outcome].format(quiet=quiet)
     link = f"[Run]({desk.runtime.run_url(run.id)})"
-    if outcome == "exposed":
-        return f"{headline}."
     facts = [f"{counted(run.taken, 'request')} handled"]
     if unread := run.received - run.taken:
         facts.append(f"{unread} left unanswered")
