@@ -1,0 +1,1 @@
+"""What every HTML page shares: templates, the stylesheet, Markdown and security headers."""
