@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from summons_core.messages import Message, shard_of
+from summons_core.chat import Address, Sender
+from summons_core.messages import Inbound, Message, shard_of
 
 Status = Literal["firing", "resolved", "update", "ignore"]
 Mode = Literal["per-alert", "per-request", "shared", "none"]
@@ -95,3 +96,16 @@ class Rejected(ForResponse, frozen=True, kw_only=True):
     http_status: int
     reason: str  # our own words, with nothing from the request
     count: int = 1
+
+
+def hook_message(name: str, agent: str, *, id: str, text: str, now: datetime) -> Inbound:
+    """A request to a plain hook. It addresses the agent, but as a bot: never a command or a pin."""
+    return Inbound(
+        address=Address("hook", "", f"hook:{agent}/{name}"),
+        id=id,
+        channel=name,
+        sender=Sender(f"hook:{name}", name, bot=True),
+        verb="mention",
+        text=text,
+        sent_at=now,
+    )
