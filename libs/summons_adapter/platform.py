@@ -36,6 +36,7 @@ class Part:
 class Sent:
     id: str  # as an Inbound or a Quote would name this message
     thread: str = ""  # the new thread, if the part opened one
+    chat: str = ""  # the chat's new JID, if it turned out to have moved
 
 
 class Platform(ABC):

@@ -55,6 +55,8 @@ class Poster:
                 sent = await self._platform.find(part, intent.begun_at)
             sent = sent or await self._pacer.call(address.chat, partial(self._platform.send, part))
             writes = [posts.done(post.id)] if number == len(parts) - 1 else []
+            if sent.chat:
+                address = structs.replace(address, chat=sent.chat)
             if part.opens:
                 address = structs.replace(address, thread=sent.thread)
                 writes.append(conversations.move(post.address, address))

@@ -164,4 +164,4 @@ class Driver(ABC):
 
     @abstractmethod
     def caught_up(self) -> bool:
-        """The bot is connected, and has acknowledged every event, or been sent it if none can be."""
+        """The bot is connected, and has acknowledged (or, with no acks, been sent) every event."""
