@@ -1,0 +1,16 @@
+"""The threads that an adapter must read after an outage, where the platform cannot list them."""
+
+from summons_store.store import Store
+
+
+async def last_active(store: Store, room: str, chat: str, limit: int) -> list[str]:
+    """The chat's threads in which a run was most recently given something."""
+    return await store.values(
+        str,
+        """SELECT thread FROM conversations c JOIN messages m ON m.conversation = c.id
+           WHERE c.room = $1 AND c.chat = $2 AND thread <> '' AND m.run IS NOT NULL
+           GROUP BY thread ORDER BY max(m.position) DESC LIMIT $3""",
+        room,
+        chat,
+        limit,
+    )
