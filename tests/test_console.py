@@ -42,6 +42,7 @@ async def test_the_link_alone_shows_facts_and_no_words(run_url, authorization):
     status, page = await get(run_url, headers)
     assert status == 200
     assert "Run of main" in page and "Finished" in page and "Tool calls</dt><dd>2<" in page
+    assert "Turns</dt><dd>1<" in page
     assert not re.search("question|answer|summary|visitor/", page)
     assert (await get(f"{run_url}?sign-in=1", headers))[0] == 401
 

@@ -11,8 +11,8 @@ import pytest
 
 from summons_cli.private import server_pid
 from summons_core import limits
-from summons_core.chat import File, Sender
-from summons_core.messages import Button, Draft, Post
+from summons_core.chat import Address, File, Sender
+from summons_core.messages import Button, Draft, Post, live_subject
 from tests.instance import until
 from tests.standins.model import Held
 from tests.visitor import Visitor, png, post_to
@@ -64,6 +64,33 @@ async def test_an_answer_streams_as_markdown_before_it_is_whole(visitor, model):
         held.release()
         answer = await events.first(lambda event: event.data.get("kind") == "answer")
     assert answer.data["text"] == "*First* and so on"
+
+
+async def test_a_draft_is_shown_only_from_its_start_and_can_be_withdrawn(answered, summons):
+    (address,) = await summons.sql("SELECT platform, room, chat, thread FROM conversations")
+
+    async def drafted(*pieces):
+        seen = len(events)
+        for offset, text in pieces:
+            draft = Draft("main", offset, text)
+            await summons.runtime.bus.broadcast(live_subject(Address(*address)), draft)
+        return (await events.first(lambda event: event.name == "draft", after=seen)).data["text"]
+
+    async with answered.events() as events:
+        assert await drafted((5, "missed its start"), (0, "😀a")) == "😀a"
+        assert await drafted((9, "past a gap"), (2, "b")) == "😀ab"
+        assert await drafted((0, "")) == ""
+
+
+async def test_streams_are_limited_and_let_go(visitor, summons, monkeypatch):
+    monkeypatch.setattr(limits, "CHAT_LINK_STREAMS", 1)
+    listeners = summons.runtime.bus.on_reconnect
+    async with visitor.events():
+        with_stream = len(listeners)
+        assert (await visitor.request("GET", "events")).status == 429
+    await until(lambda: len(listeners) < with_stream)
+    await visitor.say("Hello")
+    await visitor.entry("answer")
 
 
 async def test_visitors_share_nothing(visitor, stranger, model):

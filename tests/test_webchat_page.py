@@ -144,6 +144,16 @@ async def test_a_refused_message_is_shown_as_failed_and_can_be_retried(page, sum
     await shows(page, "Anyone?", "Noted.")
 
 
+async def test_an_open_page_starts_afresh_when_its_link_gets_another_agent(page, summons):
+    await say(page, "First")
+    await shows(page, "First", "Noted.")
+    await summons.restart(f'{CONFIG}agent = "ada"\n[agents.ada]')
+    await expect(page.get_by_role("heading", level=1)).to_have_text("ada")
+    await page.wait_for_load_state()
+    await say(page, "Second")
+    await shows(page, "Second", "Noted.")
+
+
 async def test_a_long_conversation_opens_at_its_end_and_fits_a_phone(link, visit, summons):
     page = await visit(link, **PHONE)
     await say(page, "x" * 500)

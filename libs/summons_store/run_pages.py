@@ -18,7 +18,7 @@ class Facts(Struct):
     outcome: Outcome | None
     started_at: datetime
     closed_at: datetime | None
-    turns: int
+    turns: int  # also one that is under way, or that the run ended in
     tool_calls: int
     cost: float
 
@@ -30,8 +30,13 @@ class Said(Struct):
 
 
 async def facts(store: Store, run: str) -> Facts | None:
-    sql = f"SELECT {', '.join(Facts.__struct_fields__)} FROM runs WHERE id = $1"
-    return await store.row(Facts, sql, run)
+    return await store.row(
+        Facts,
+        """SELECT id, agent, state, outcome, started_at, closed_at, tool_calls, cost,
+                  turns + (turn_steps > 0)::int AS turns
+           FROM runs WHERE id = $1""",
+        run,
+    )
 
 
 async def said(store: Store, run: str, after: int, limit: int) -> list[Said]:

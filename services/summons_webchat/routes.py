@@ -1,12 +1,14 @@
 """A chat link's HTTP interface. docs/web-chat.md describes it."""
 
+from collections import Counter
+from collections.abc import AsyncIterator
 from typing import Annotated
 from urllib.parse import quote
 
 from litestar import Response, Router, get, post
 from litestar.exceptions import HTTPException, NotFoundException
 from litestar.params import FromPath, HeaderParameter, PathParameter, QueryParameter
-from litestar.response import ServerSentEvent
+from litestar.response import ServerSentEvent, ServerSentEventMessage
 
 from summons_core import limits
 from summons_core.chat import File, handle, image_type
@@ -19,7 +21,7 @@ from summons_webchat.views import PAGE_ENTRIES, views
 from summons_webchat.visitors import Visitor, visitor_of
 
 _LAST = 2**53
-_UNKNOWN_LINK = "This chat link does not exist, or no longer does."
+_UNKNOWN_LINK = "This chat link does not exist, or was removed."
 
 Cursor = Annotated[int, QueryParameter(ge=0, le=_LAST)]
 LastEventId = Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0, le=_LAST)]
@@ -29,6 +31,7 @@ FileId = Annotated[str, PathParameter(pattern="^[0-9a-f]{32}$")]
 def chat_routes(runtime: Runtime) -> Router:
     pages = Pages("summons_webchat", "/chat")
     intake = Intake(runtime)
+    streams: Counter[str] = Counter()  # open now, by link
 
     def find(request: AnyRequest) -> Visitor | None:
         return visitor_of(runtime.settings.config, request.path_params["token"], request)
@@ -71,9 +74,21 @@ def chat_routes(runtime: Runtime) -> Router:
         request: AnyRequest, after: Cursor = 0, last_seen: LastEventId = None
     ) -> ServerSentEvent:
         visitor = recognise(request)
-        stream = Stream(runtime, visitor.address, last_seen or after)
-        # It ends when the link is removed or changed.
-        return ServerSentEvent(stream.events(allowed=lambda: find(request) == visitor))
+        if streams[visitor.link] >= limits.CHAT_LINK_STREAMS:
+            raise HTTPException("This link has too many open pages; try later.", status_code=429)
+        return ServerSentEvent(watch(request, visitor, last_seen or after))
+
+    async def watch(
+        request: AnyRequest, visitor: Visitor, revision: int
+    ) -> AsyncIterator[ServerSentEventMessage]:
+        """Until the link is removed or changed."""
+        stream = Stream(runtime, visitor.address, revision)
+        streams[visitor.link] += 1
+        try:
+            async for event in stream.events(allowed=lambda: find(request) == visitor):
+                yield event
+        finally:
+            streams[visitor.link] -= 1
 
     @get("/{token:str}/files/{id:str}")
     async def download(request: AnyRequest, id: FileId) -> Response[bytes]:

@@ -19,7 +19,7 @@ let workingTimer;
 function show(entry) {
   outbox.confirm(entry);
   const element = entryElement(entry, ({ label, command }) => send({ text: label, press: command }));
-  element.position = entry.position;
+  Object.assign(element, { position: entry.position, entryId: entry.id });
   if (shown.has(entry.position)) {
     shown.get(entry.position).replaceWith(element);
   } else {
@@ -68,7 +68,10 @@ async function stayConnected() {
   for (let failures = 0; ; await backOff(failures++)) {
     try {
       if (shown.size) {
-        await request("history?before=0"); // unlike an EventSource, this can say why it fails
+        // With a new cookie, or a new agent on the link, our cursor is another conversation's.
+        const { position, entryId } = log.lastElementChild;
+        const { items } = await request(`history?before=${position + 1}`);
+        if (items.at(-1)?.id !== entryId) return location.reload();
       } else {
         const page = await request("history");
         showPage(page);
