@@ -76,12 +76,15 @@ class Chat:
             fields["photo"] = [store(data) | {"width": n, "height": n} for n, data in sizes]
         return self.deliver(self.add(by, topic, reply_to, **_content(text, fields)))
 
-    def album(self, caption, photos, **options):
-        id = f"{self.id}{len(self.messages)}"
-        return [
-            self.say(caption if number == 0 else "", photo=photo, media_group_id=id, **options)
-            for number, photo in enumerate(photos)
-        ]
+    def album(self, caption, images, *, as_files=False, **options):
+        options["media_group_id"], messages = f"{self.id}{len(self.messages)}", []
+        for image in images:
+            if as_files:
+                options["document"] = self._telegram.store(image) | {"mime_type": "image/png"}
+            else:
+                options["photo"] = image
+            messages.append(self.say("" if messages else caption, **options))
+        return messages
 
     def open_topic(self, *, by=MEMBER):
         self.details["is_forum"] = True

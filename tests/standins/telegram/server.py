@@ -52,6 +52,7 @@ class Telegram(Server):
         self.webhook = False
         self.privacy_mode = False
         self.reachable = True
+        self.on_post = lambda post: None  # also after an edit
         self._files = {}
         self._kinds = ["message", "edited_message", "callback_query"]  # until a poll names others
         self._poll = None
@@ -178,6 +179,7 @@ class Telegram(Server):
         self.posts.append(
             Posted(chat_id, message["message_id"], message_thread_id, reply_to, **shown)
         )
+        self.on_post(self.posts[-1])
         return message
 
     async def _getMe(self):
@@ -255,6 +257,7 @@ class Telegram(Server):
         if shown.items() <= vars(post).items():
             raise bad_request("message is not modified")
         vars(post).update(shown)
+        self.on_post(post)
         chat.messages[message_id]["text"] = text
         return chat.messages[message_id]
 
