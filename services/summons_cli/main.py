@@ -102,6 +102,14 @@ def chat(
 
 
 @app.command()
+def hooks(data: Instance = None) -> None:
+    """Print each response's and hook's URL, with the steps that connect a tool to it."""
+    from summons_cli.hooks import show
+
+    _on_instance(data, show)
+
+
+@app.command()
 def why(limit: Limit = 30, data: Instance = None) -> None:
     """Say what became of recent messages."""
     from summons_cli import reports

@@ -1,10 +1,11 @@
 """The services. Each is a package `summons_NAME` with `service.create(runtime)`."""
 
-PLATFORMS = ("telegram",)
+PLATFORMS = ("telegram", "zulip")
 
 SERVICES = (
     "router",
     "run",
+    "hooks",
     "webchat",
     "console",
     *PLATFORMS,

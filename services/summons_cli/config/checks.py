@@ -1,10 +1,11 @@
 """What types cannot say. To add a rule, write a function that raises `Fault` and list it below."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from summons_cli.config import forms, models, repos, rooms
-from summons_cli.config.faults import Fault, Key, near_miss, require_known, shown
+from summons_cli.config import forms, models, repos, responses, rooms
+from summons_cli.config.faults import Fault, Key, near_miss, require_known, shown, spelled
 from summons_core.resources import Config
 from summons_core.secret import Secret
 from summons_policy.routes import parse_match
@@ -16,7 +17,7 @@ def check_public_url(config: Config) -> None:
 
 
 def check_names(config: Config) -> None:
-    for section in ("models", "repos", "workspaces", "rooms", "chat_links"):
+    for section in ("models", "repos", "workspaces", "rooms", "chat_links", "hooks", "responses"):
         for name in getattr(config, section):
             forms.require_name((section, name), name)
 
@@ -60,8 +61,7 @@ def _require_action(key: Key, action: str, config: Config) -> None:
 
 
 def check_chat_links(config: Config) -> None:
-    for name, link in config.chat_links.items():
-        key = ("chat_links", name)
+    for key, link in _entries(config, "chat_links", "hooks"):
         require_known((*key, "agent"), link.agent, config.agents, "agent")
         forms.require_principal((*key, "owner"), link.owner, config)
         forms.require_target((*key, "target"), link.target, config)
@@ -73,15 +73,20 @@ def check_chat_links(config: Config) -> None:
 
 def check_link_tokens(config: Config) -> None:
     holders: dict[Secret, str] = {}
-    for name, link in config.chat_links.items():
+    for place, link in _entries(config, "chat_links", "hooks", "responses"):
         if link.token is None:
             continue
-        key = ("chat_links", name, "token")
+        key, name = (*place, "token"), spelled(place)
         form = "at least 8 characters, all letters, digits or - _ . ~"
         forms.require_secret_form(key, link.token, r"[A-Za-z0-9._~-]{8,}", form)
         holder = holders.setdefault(link.token, name)
         if holder != name:
-            raise Fault(key, f"is also that of chat_links.{holder}; each link needs its own")
+            raise Fault(key, f"is also that of {holder}; each link needs its own")
+
+
+def _entries(config: Config, *sections: str) -> Iterator[tuple[Key, Any]]:
+    for section in sections:
+        yield from (((section, name), entry) for name, entry in getattr(config, section).items())
 
 
 # In order: a check may rely on those before it.
@@ -98,5 +103,6 @@ CHECKS: tuple[Callable[[Config], None], ...] = (
     check_routes,
     check_grants,
     check_chat_links,
+    responses.check_responses,
     check_link_tokens,
 )

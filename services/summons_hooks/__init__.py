@@ -1,0 +1,1 @@
+"""Webhook ingest and schedules: both end as a message for the router."""
