@@ -66,7 +66,7 @@ class Ingest:
             raise Refusal(405, "Send a POST.", (b"allow", b"POST"))
         if self._endpoints.settings is not self._runtime.settings:
             self._endpoints = _Endpoints(self._runtime.settings)
-        endpoint = digest(scope["path_params"]["token"])
+        endpoint = digest(scope["path"].strip("/"))
         request = Request(dict(scope["headers"]), bytearray())
         if reader := self._endpoints.readers.get(endpoint):
             try:

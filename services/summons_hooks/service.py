@@ -17,7 +17,8 @@ def create(runtime: Runtime) -> Service:
     rejections = Rejections(runtime)
     ingest = Ingest(runtime, rejections)
 
-    @asgi("/hook/{token:str}", copy_scope=False)
+    # Litestar gives an ASGI handler no path parameters; a mount gets the rest of the path.
+    @asgi("/hook", is_mount=True, copy_scope=False)
     async def hook(scope: Scope, receive: Receive, send: Send) -> None:
         await ingest.handle(cast(HTTPScope, scope), receive, send)
 
