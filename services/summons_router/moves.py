@@ -20,8 +20,9 @@ async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
         )
     outgoing: list[Message] = [runtime.event("chat.moved", former=former.chat, chat=address.chat)]
     if moved.audience == "public":
-        situation = await conversations.situation(runtime.store, former, "")
-        end_private_sessions(situation, runtime.clock.now(), writes, outgoing)
+        for place in {former, address}:  # an earlier notice of the same move may have been followed
+            situation = await conversations.situation(runtime.store, place, "")
+            end_private_sessions(situation, runtime.clock.now(), writes, outgoing)
     await runtime.commit(lease, *writes, send=outgoing)
 
 
