@@ -14,7 +14,9 @@ from summons_store.migrate import migrate
 from summons_store.store import Store
 from tests.clock import SkippingClock
 from tests.instance import Instance
+from tests.repositories import SHOP_FILES, make_repository
 from tests.standins.model import Model
+from tests.standins.telegram import Telegram
 
 os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
 configure_logs(logging.DEBUG)
@@ -75,6 +77,18 @@ def clock():
 async def model():
     async with Model() as model:
         yield model
+
+
+@pytest.fixture
+async def telegram():
+    async with Telegram() as telegram:
+        yield telegram
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """The config of a private repository, `shop`."""
+    return f'[repos.shop]\nurl = "{make_repository(tmp_path / "shop", SHOP_FILES)}"\n'
 
 
 @pytest.fixture

@@ -109,7 +109,7 @@ class Model(Server):
 
     async def _answer(self, wire, http):
         raw = await http.read()
-        request = Request(wire.name, json.loads(raw), dict(http.headers))
+        request = Request(wire.name, json.loads(raw), http.headers)
         self.requests.append(request)
         if fault := wire.fault(request.body):
             return _failure(Fail(400, fault))
