@@ -50,7 +50,7 @@ class Reader:
         """Raises Refusal. Nothing is parsed until it is verified."""
         self.sender.verify(request, self._response, now)
         body = self.sender.parse(request)
-        quotable = body.without(self._is_omitted)
+        payload = self._quote(body.without(self._is_omitted))
         alert = self._complete(self.sender.read(body, request, self._response))
         ignored = alert.status == "ignore"
         return Delivery(
@@ -62,7 +62,7 @@ class Reader:
             filtered=not (ignored or lets_through(self._terms, alert)),
             news=digest(*alert.news),
             card=self._card(alert),
-            payload="" if ignored else self._quote(quotable),
+            payload="" if ignored else payload,
         )
 
     def _complete(self, alert: Alert) -> Alert:
