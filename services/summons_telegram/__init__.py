@@ -1,1 +1,5 @@
 """The Telegram adapter."""
+
+from summons_telegram.sdk import import_aiogram
+
+import_aiogram()
