@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from aiogram.types import MessageEntity
@@ -38,7 +39,7 @@ class _Stretch:
 
 
 def formatted(markdown: str) -> Formatted:
-    page = _Page(markdown)
+    page = _page(markdown)
     return Formatted(page.text, page.entities()) if page.fits else as_written(markdown)
 
 
@@ -59,11 +60,12 @@ def _measure(text: str) -> int:
     return utf16_length(text) + 2 * text.count("@")
 
 
-def _fits(piece: str) -> bool:
-    return len(piece) < _ENTITIES or _Page(piece).fits
+@lru_cache(maxsize=16)  # a piece is laid out to see that it fits, and again to be sent
+def _page(markdown: str) -> "_Page":
+    return _Page(markdown)
 
 
-splitter = Splitter(_CHARACTERS, _measure, tables=False, fits=_fits)
+splitter = Splitter(_CHARACTERS, _measure, tables=False, fits=lambda piece: _page(piece).fits)
 
 
 class _Page:

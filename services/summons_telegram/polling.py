@@ -60,7 +60,7 @@ class Poller:
                 update = Update.model_validate(raw)
                 message = await updates.translate(self._inlet, self._me, update)
                 msgspec.json.encode(message)  # fails on half a surrogate pair, as publishing would
-            except (ValidationError, UnicodeError) as error:
+            except Exception as error:  # noqa: BLE001 - left unconfirmed, it would block the rest
                 await self._inlet.park(json.dumps(raw).encode(), _fault(error))
                 continue
             if isinstance(message, Inbound):
@@ -82,9 +82,9 @@ class Poller:
             await self._api.call(AnswerCallbackQuery(callback_query_id=press), seconds=2)
 
 
-def _fault(error: ValidationError | UnicodeError) -> str:
+def _fault(error: Exception) -> str:
     """Without the update's content, since this is logged."""
-    if isinstance(error, UnicodeError):
-        return "the update's text is not valid Unicode"
+    if not isinstance(error, ValidationError):
+        return f"the update cannot be read: {type(error).__name__}"
     first = error.errors()[0]
     return f"the update cannot be read: {'.'.join(map(str, first['loc']))}: {first['msg']}"
