@@ -143,6 +143,26 @@ def events(data: Instance = None) -> None:
     _on_instance(data, reports.events)
 
 
+@app.command()
+def discord_invite(
+    application: Annotated[str, typer.Argument(metavar="APPLICATION_ID")],
+) -> None:
+    """Print the link that adds a Discord bot to a server, with the permissions it needs."""
+    from summons_cli.discord_invite import link
+
+    terminal.say(link(application))
+
+
+@app.command()
+def slack_manifest(
+    name: Annotated[str, typer.Option(help="What the app is called in Slack.")] = "Summons",
+) -> None:
+    """Print a Slack app's manifest, and a link that creates the app from it."""
+    from summons_cli.slack_manifest import show
+
+    show(name)
+
+
 def main() -> None:
     os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
     try:

@@ -1,6 +1,6 @@
 """The services. Each is a package `summons_NAME` with `service.create(runtime)`."""
 
-PLATFORMS = ("telegram", "zulip")
+PLATFORMS = ("discord", "slack", "telegram", "zulip")
 
 SERVICES = (
     "router",
