@@ -20,6 +20,9 @@ from summons_core.tasks import cancel
 from summons_service.http import bind, url_of
 from summons_service.runtime import Deployment, Runtime
 
+# At Python's 700, a busy process moves the objects of turns under way into the old generation.
+_ALLOCATIONS_PER_COLLECTION = 20_000
+
 
 async def up(config: Config, data: Path, listen: str) -> None:
     async with AsyncExitStack() as stack:
@@ -42,6 +45,7 @@ async def up(config: Config, data: Path, listen: str) -> None:
 
 async def serve(service: str, data: Path, listen: str) -> None:
     deployment = from_environment(data)
+    _import([] if service in PLATFORMS else [service])
     with bind(listen) as listener:
         deployment = replace(deployment, listen_url=url_of(listener))
         async with Runtime.open(deployment, Clock()) as runtime:
@@ -70,6 +74,7 @@ def _import(services: list[str]) -> None:
             import_module(module_of(name))
     finally:
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
         gc.enable()
 
 

@@ -19,8 +19,7 @@ def import_sdk(model: Model) -> None:
     if model.provider == "anthropic":
         import_module("pydantic_ai.models.anthropic")
     elif model.provider.startswith("openai"):
-        import_module("pydantic_ai.models.openai")
-        import_module("openai.resources.chat")
+        import_module("summons_run.openai_models")
     import_module("genai_prices.data")
 
 
@@ -60,10 +59,9 @@ def _anthropic(model: Model, options: dict[str, Any], stack: AsyncExitStack) -> 
 
 def _openai(model: Model, options: dict[str, Any], stack: AsyncExitStack) -> Client:
     from openai import AsyncOpenAI, DefaultAioHttpClient
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
-    from pydantic_ai.providers.openai import OpenAIProvider
+
+    from summons_run.openai_models import ChatModel, responses_model
 
     sdk = AsyncOpenAI(**options, http_client=DefaultAioHttpClient())
     stack.push_async_callback(sdk.close)
-    kind = OpenAIResponsesModel if model.provider == "openai" else OpenAIChatModel
-    return kind(model.name, provider=OpenAIProvider(openai_client=sdk))
+    return (responses_model if model.provider == "openai" else ChatModel)(model.name, sdk)
