@@ -7,6 +7,8 @@ from msgspec import Struct
 
 Audience = Literal["public", "private"]
 
+TOPIC = r"\w[\w-]*"
+
 
 class Address(Struct, frozen=True):
     """One conversation, as its platform names it."""

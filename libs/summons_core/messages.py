@@ -70,13 +70,18 @@ class Inbound(ForRouter, frozen=True, kw_only=True):
     fetch_history: bool = False  # context comes from AskHistory, not from stored messages
 
     @property
+    def is_typed(self) -> bool:
+        """A person's own words: nothing else is ever read as a pin."""
+        return self.verb in ("mention", "message") and not self.sender.bot
+
+    @property
     def answerable_id(self) -> str:
         """The platform's message to reply or react to. A reaction or a press has none."""
         return self.id if self.verb in ("mention", "message") else ""
 
 
 class Moved(ForRouter, frozen=True, kw_only=True):
-    """What was at `former` is now at `address`."""
+    """What was at `former` is now at `address`; or, where they are the same, has become public."""
 
     former: Address
     former_channel: str | None = None  # given when the whole chat moved, with all its threads

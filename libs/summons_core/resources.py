@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, structs
 
+from summons_core.ids import digest
 from summons_core.responses import FieldMap, Mode, Verification
 from summons_core.secret import Secret
 
@@ -58,6 +59,8 @@ class Room(Resource, frozen=True, kw_only=True, tag_field="platform"):
 
     token: Secret
     allow: Annotated[tuple[str, ...], Meta(min_length=1)]
+    channel_allow: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] = {}
+    follow_ups: bool = False
     agents: Annotated[tuple[str, ...], Meta(min_length=1)] = ("main",)
     channels: tuple[str, ...] | None = None
     target: str | None = None
@@ -110,7 +113,12 @@ AnyRoom = TelegramRoom | SlackRoom | DiscordRoom | ZulipRoom
 class Route(Resource, frozen=True, kw_only=True):
     match: str = ""
     agent: str | None = None
+    topic: str = ""
     answer: Literal["mention", "all", "none"] = "mention"
+
+
+class Role(Resource, frozen=True, kw_only=True):
+    members: tuple[str, ...] = ()
 
 
 class Grant(Resource, frozen=True, kw_only=True):
@@ -118,6 +126,18 @@ class Grant(Resource, frozen=True, kw_only=True):
     action: str
     scope: str = "**"
     effect: Literal["allow", "deny"] = "allow"
+
+    def __str__(self) -> str:
+        return f"{self.effect} {self.principal} {self.action} on {self.scope}"
+
+    @property
+    def id(self) -> str:
+        return digest(str(self))[:16]
+
+
+class Hold(Resource, frozen=True, kw_only=True):
+    tool: str
+    scope: str = "**"
 
 
 class ChatLink(Resource, frozen=True, kw_only=True):
@@ -176,7 +196,9 @@ class Config(Resource, frozen=True, kw_only=True):
     workspaces: dict[str, Workspace] = {}
     rooms: dict[str, AnyRoom] = {}
     routes: tuple[Route, ...] = ()
+    roles: dict[str, Role] = {}
     grants: tuple[Grant, ...] = ()
+    holds: tuple[Hold, ...] = ()
     chat_links: dict[str, ChatLink] = {}
     hooks: dict[str, Hook] = {}
     responses: dict[str, Response] = {}

@@ -1,60 +1,84 @@
 """The one evaluator: any matching deny wins, and no matching allow denies."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
+from itertools import product
 from typing import Literal
 
-from summons_core.resources import ADMIN, Grant
+from summons_core.resources import ADMIN, Grant, Role
+from summons_policy.scopes import EVERYWHERE, scopes_covering
 
 Verdict = Literal["allow", "deny"] | None
 
-EVERYWHERE = "**"
 
-
-def scope_covers(scope: str, folder: str) -> bool:
-    """`a` is only a, `a/*` its children, `a/**` itself and all below, `**` everything."""
-    parent, _, last = scope.rpartition("/")
-    if last == "**":
-        return not parent or folder == parent or folder.startswith(f"{parent}/")
-    if last == "*":
-        return folder.rpartition("/")[0] == parent
-    return scope == folder
-
-
-def action_covers(held: str, wanted: str) -> bool:
-    if held in ("*", wanted):
-        return True
-    if held == "admin":
-        return wanted == "interact"
-    return held.endswith(":*") and wanted.startswith(held[:-1])
+def actions_covering(action: str) -> list[str]:
+    if action == "interact":
+        return [action, "admin", "*"]
+    kind, colon, _ = action.partition(":")
+    return [action, f"{kind}:*", "*"] if colon else [action, "*"]
 
 
 class Grants:
-    def __init__(self, grants: Iterable[Grant]) -> None:
-        self._by_principal: defaultdict[str, list[Grant]] = defaultdict(list)
-        for grant in (Grant(principal=ADMIN, action="*"), *grants):
-            self._by_principal[grant.principal].append(grant)
+    """Indexed by action and scope, so a check takes a few look-ups however many there are."""
 
-    def verdict(self, principal: str, action: str, folder: str) -> Verdict:
-        """None when no grant speaks of it."""
-        effects = {
-            grant.effect
-            for grant in self._by_principal.get(principal, ())
-            if action_covers(grant.action, action) and scope_covers(grant.scope, folder)
-        }
-        return "deny" if "deny" in effects else "allow" if effects else None
+    def __init__(self, grants: Iterable[Grant], roles: Mapping[str, Role]) -> None:
+        self._holders: defaultdict[tuple[str, str, str], set[str]] = defaultdict(set)
+        self._allowed_somewhere: defaultdict[str, set[str]] = defaultdict(set)
+        self._denies: list[Grant] = []
+        for grant in (Grant(principal=ADMIN, action="*"), *grants):
+            self._holders[grant.effect, grant.action, grant.scope].add(grant.principal)
+            if grant.effect == "allow":
+                self._allowed_somewhere[grant.action].add(grant.principal)
+            else:
+                self._denies.append(grant)
+        self._direct_roles: defaultdict[str, list[str]] = defaultdict(list)
+        for name, role in roles.items():
+            for member in role.members:
+                self._direct_roles[member].append(f"role:{name}")
+        self._identities: dict[str, set[str]] = {}
+
+    def identities(self, principal: str) -> Set[str]:
+        """The principal, and every role that it is in, directly or through other roles."""
+        if principal not in self._direct_roles:
+            return {principal}
+        if principal not in self._identities:
+            found, waiting = set(), [principal]
+            while waiting:
+                if (member := waiting.pop()) not in found:
+                    found.add(member)
+                    waiting += self._direct_roles.get(member, ())
+            self._identities[principal] = found
+        return self._identities[principal]
+
+    def verdict(self, principal: str, action: str, scope: str) -> Verdict:
+        """By the grants that cover all of `scope`, mostly one folder. None when there are none."""
+        identities = self.identities(principal)
+        covering = list(product(actions_covering(action), scopes_covering(scope)))
+        for effect in ("deny", "allow"):
+            for held_action, held_scope in covering:
+                holders = self._holders.get((effect, held_action, held_scope))
+                if holders and not identities.isdisjoint(holders):
+                    return effect
+        return None
 
     def allows(self, principal: str, action: str, folder: str, *, by_default: bool = False) -> bool:
         verdict = self.verdict(principal, action, folder)
         return by_default if verdict is None else verdict == "allow"
 
+    def holds_somewhere(self, principal: str, action: str) -> bool:
+        """For deciding what to offer. It overlooks narrow denies, so it permits nothing itself."""
+        identities = self.identities(principal)
+        return self.verdict(principal, action, EVERYWHERE) != "deny" and any(
+            not identities.isdisjoint(self._allowed_somewhere.get(held, ()))
+            for held in actions_covering(action)
+        )
+
+    def denies_on(self, principal: str) -> list[Grant]:
+        identities = self.identities(principal)
+        return [deny for deny in self._denies if deny.principal in identities]
+
     def is_operator(self, principal: str) -> bool:
-        effects = {
-            grant.effect
-            for grant in self._by_principal.get(principal, ())
-            if grant.scope == EVERYWHERE and action_covers(grant.action, "admin")
-        }
-        return effects == {"allow"}
+        return self.allows(principal, "admin", EVERYWHERE)
 
     def holds_repos(self, principal: str, repos: Iterable[str], folder: str) -> bool:
         operator = self.is_operator(principal)

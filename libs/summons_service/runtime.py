@@ -59,7 +59,7 @@ class Runtime:
         self.sealer = Sealer(deployment.key)
         self.health = Health()
         self.relay = Relay(store, bus, clock)
-        self.settings = Settings(-1, Config())
+        self.settings = Settings(resources.NOTHING)
         self._reloading = asyncio.Lock()
 
     @classmethod
@@ -86,7 +86,7 @@ class Runtime:
         return f"{self.public_url}/runs/{run}"
 
     async def apply(self, config: Config) -> None:
-        await resources.apply(self.store, self.sealer, config)
+        await resources.apply(self.store, self.sealer, config, self.clock.now())
         await self.refresh()
 
     async def refresh(self) -> Settings:
@@ -97,7 +97,8 @@ class Runtime:
         if self.settings.version < version:
             async with self._reloading:
                 if self.settings.version < version:
-                    self.settings = Settings(*await resources.load(self.store, self.sealer))
+                    catalog = await resources.load(self.store, self.sealer, self.settings.catalog)
+                    self.settings = await asyncio.to_thread(Settings, catalog)
                     hide_secrets(self.settings.redact)
         return self.settings
 

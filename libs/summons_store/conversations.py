@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from summons_core.chat import Address, Audience
+from summons_store import pins
 from summons_store.store import Store, Write, write
 
 
@@ -12,8 +13,15 @@ class OpenRun(Struct):
     agent: str
     topic: str
     target: str | None
+    origin: str
     owner: str
+    asker: str
     announced: bool
+    audience: Audience
+
+    @property
+    def is_response(self) -> bool:
+        return self.origin.startswith("responses.")
 
 
 class LiveSession(Struct):
@@ -23,6 +31,12 @@ class LiveSession(Struct):
     audience: Audience
 
 
+class FreshStart(Struct):
+    topic: str
+    position: int
+    message: str
+
+
 class Situation(Struct):
     config_version: int
     duplicate: bool
@@ -30,26 +44,50 @@ class Situation(Struct):
     former_channels: list[str]
     conversation: str | None
     runs: list[OpenRun]
+    side_runs: list[OpenRun]
     sessions: list[LiveSession]
+    fresh_starts: list[FreshStart]
+    pinned_agent: str
+    pinned_topic: str  # the chat's
+    followed_topic: str  # the pinned topic that this conversation last followed
+
+    @property
+    def open_runs(self) -> list[OpenRun]:
+        return [*self.runs, *self.side_runs]
+
+    def session_of(self, agent: str, topic: str) -> str | None:
+        return next((s.id for s in self.sessions if (s.agent, s.topic) == (agent, topic)), None)
+
+
+_OPEN_RUNS = """SELECT r.id, session, r.agent, r.topic, target,
+                       origin, owner, asker, announced, audience
+                FROM runs r JOIN sessions s ON s.id = session
+                WHERE r.conversation = c.id AND state = 'open'"""
 
 
 async def situation(store: Store, address: Address, message: str) -> Situation:
     return await store.one(
         Situation,
-        """SELECT version AS config_version,
+        f"""SELECT version AS config_version,
                   EXISTS (SELECT FROM messages WHERE room = $1 AND chat = $2 AND id = $4)
                       AS duplicate,
-                  coalesce(chats.former_jids, '{}') AS former_jids,
-                  coalesce(chats.former_channels, '{}') AS former_channels,
+                  coalesce(chats.former_jids, '{{}}') AS former_jids,
+                  coalesce(chats.former_channels, '{{}}') AS former_channels,
                   c.id AS conversation,
-                  ARRAY(SELECT to_json(r) FROM (
-                      SELECT id, session, agent, topic, target, owner, announced FROM runs
-                      WHERE conversation = c.id AND state = 'open' AND NOT side) r) AS runs,
+                  coalesce(c.pinned_topic, '') AS followed_topic,
+                  coalesce(pins.agent, '') AS pinned_agent,
+                  coalesce(pins.topic, '') AS pinned_topic,
+                  ARRAY(SELECT to_json(o) FROM ({_OPEN_RUNS} AND NOT r.side) o) AS runs,
+                  ARRAY(SELECT to_json(o) FROM ({_OPEN_RUNS} AND r.side) o) AS side_runs,
+                  ARRAY(SELECT to_json(f) FROM fresh_starts f WHERE conversation = c.id)
+                      AS fresh_starts,
                   ARRAY(SELECT to_json(s) FROM (
                       SELECT id, agent, topic, audience FROM sessions
                       WHERE conversation = c.id AND ended_at IS NULL AND NOT side) s) AS sessions
            FROM (SELECT version FROM config_version LIMIT 1) v
            LEFT JOIN chats ON chats.room = $1 AND chats.jid = $2
+           LEFT JOIN pins ON pins.room = $1 AND pins.chat = $2
+                         AND pins.visitor = CASE WHEN $1 = '' THEN $3 ELSE '' END
            LEFT JOIN conversations c ON c.room = $1 AND c.chat = $2 AND c.thread = $3""",
         address.room,
         address.chat,
@@ -58,14 +96,49 @@ async def situation(store: Store, address: Address, message: str) -> Situation:
     )
 
 
-def add(id: str, address: Address) -> Write:
+async def asked_by(store: Store, address: Address, asker: str) -> list[Address]:
+    """The conversations of this chat with an open run that this person asked for."""
+    return await store.rows(
+        Address,
+        """SELECT DISTINCT platform, room, chat, thread
+           FROM runs JOIN conversations c ON c.id = conversation
+           WHERE room = $1 AND chat = $2 AND asker = $3 AND state = 'open'""",
+        address.room,
+        address.chat,
+        asker,
+    )
+
+
+async def last_position(store: Store, conversation: str) -> int:
+    sql = """SELECT greatest(0, (SELECT max(position) FROM messages WHERE conversation = $1),
+                                (SELECT max(position) FROM posts WHERE conversation = $1))"""
+    return await store.value(int, sql, conversation) or 0
+
+
+def start_afresh(conversation: str, start: FreshStart) -> Write:
     return write(
-        "INSERT INTO conversations VALUES ($1, $2, $3, $4, $5)",
+        """INSERT INTO fresh_starts VALUES ($1, $2, $3, $4) ON CONFLICT (conversation, topic)
+           DO UPDATE SET position = excluded.position, message = excluded.message""",
+        conversation,
+        start.topic,
+        start.position,
+        start.message,
+    )
+
+
+def follow_topic(id: str, pinned_topic: str) -> Write:
+    return write("UPDATE conversations SET pinned_topic = $2 WHERE id = $1", id, pinned_topic)
+
+
+def add(id: str, address: Address, pinned_topic: str = "") -> Write:
+    return write(
+        "INSERT INTO conversations VALUES ($1, $2, $3, $4, $5, $6)",
         id,
         address.platform,
         address.room,
         address.chat,
         address.thread,
+        pinned_topic,
     )
 
 
@@ -86,6 +159,7 @@ def move(former: Address, address: Address) -> Write:
 def move_chat(room: str, former_jid: str, former_channel: str, jid: str) -> list[Write]:
     """A chat remembers its former names, so that a config that lists them still holds."""
     return [
+        pins.move(room, former_jid, jid),
         write(
             """INSERT INTO chats (room, jid, former_jids, former_channels)
                VALUES ($1, $4, ARRAY[$2::text], ARRAY[$3::text]) ON CONFLICT (room, jid) DO UPDATE

@@ -1,13 +1,14 @@
 """Runs. A run is open, then ending until its closing line is committed, then closed."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from summons_core.chat import Address, Audience
 from summons_core.messages import Inbound, shard_of
+from summons_store.holds import HeldCall
 from summons_store.store import Store, Write, require
 
 State = Literal["open", "ending", "closed"]
@@ -28,6 +29,8 @@ class NewRun(Struct, kw_only=True):
     started_at: datetime
     topic: str = ""
     side: bool = False
+    root: bool = False  # passes grant checks and holds, but not the public-channel rule
+    depth: int = 0  # how many delegations lie between it and a person's request
     branch: str | None = None
 
 
@@ -58,7 +61,21 @@ class Run(NewRun, kw_only=True):
     read_message: str
     requests: list[Request]  # received and not yet taken, oldest first
     has_context: bool  # something else was said since the agent last read
+    held: list[HeldCall]  # not yet settled, oldest first
     config_version: int
+
+    @property
+    def own_held_call(self) -> HeldCall | None:
+        """The call that the agent's turn stands still for."""
+        return next((call for call in self.held if not call.outside), None)
+
+    @property
+    def for_client(self) -> bool:
+        """It was asked nothing, and is open only so that an MCP client can call tools in it."""
+        return not self.received
+
+    def quiet_time(self, taken: int) -> timedelta:
+        return timedelta(minutes=self.quiet_minutes[taken > 1])
 
 
 class Due(Struct):
@@ -82,6 +99,8 @@ async def load(store: Store, id: str) -> Run | None:
                   OR EXISTS (SELECT FROM posts
                              WHERE conversation = c.id AND position > s.read_position
                                AND run <> r.id) AS has_context,
+                  ARRAY(SELECT to_json(h) FROM held_calls h WHERE run = r.id AND NOT settled
+                        ORDER BY expires_at) AS held,
                   (SELECT version FROM config_version) AS config_version
            FROM runs r
            JOIN sessions s ON s.id = r.session
@@ -95,7 +114,10 @@ async def due(store: Store, shards: Collection[int], now: datetime) -> list[Due]
     return await store.rows(
         Due,
         """SELECT id, shard FROM runs
-           WHERE state <> 'closed' AND shard = ANY($1) AND (deadline IS NULL OR deadline <= $2)""",
+           WHERE state <> 'closed' AND shard = ANY($1)
+             AND (deadline IS NULL OR deadline <= $2 OR id IN (
+                 SELECT run FROM held_calls
+                 WHERE NOT settled AND (state <> 'held' OR expires_at <= $2)))""",
         shards,
         now,
     )
@@ -127,6 +149,16 @@ def join(id: str, *, announced: bool) -> Write:
     )
 
 
+def set_aside(id: str) -> Write:
+    """As a side run it no longer owns its conversation, and closes once its turn is over."""
+    return _while_open(id, "side = true, deadline = NULL")
+
+
+def take_back(id: str) -> Write:
+    """Undoes `set_aside`, for one more request."""
+    return _while_open(id, "side = false, received = received + 1, deadline = NULL")
+
+
 def continue_turn(id: str, *, taken: int, cost: float) -> Write:
     """The model has asked for tools."""
     return _while_open(
@@ -153,8 +185,28 @@ def add_cost(id: str, cost: float) -> Write:
     return _while_open(id, "cost = cost + $2", cost)
 
 
-def count_tool_call(id: str, *, summary: str | None) -> Write:
-    return _while_open(id, "tool_calls = tool_calls + 1, summary = coalesce($2, summary)", summary)
+def count_tool_call(id: str, *, summary: str | None, quiet_until: datetime | None = None) -> Write:
+    """`quiet_until` is for a call that may come between turns."""
+    return _while_open(
+        id,
+        """tool_calls = tool_calls + 1, summary = coalesce($2, summary),
+           deadline = CASE WHEN turn_steps = 0 AND received = taken AND $2 IS NULL
+                           THEN coalesce($3, deadline) END""",
+        summary,
+        quiet_until,
+    )
+
+
+def wait(run: Run, until: datetime) -> Write:
+    """For a held call. A request that joined since `run` was read is still to be looked at."""
+    return _while_open(
+        run.id, "deadline = CASE WHEN received = $2 THEN $3::timestamptz END", run.received, until
+    )
+
+
+def rouse(id: str) -> Write:
+    """A held call has changed. A turn that waited for it has work again."""
+    return _while_open(id, "deadline = CASE WHEN turn_steps = 0 THEN deadline END")
 
 
 def end(id: str, outcome: Outcome) -> Write:

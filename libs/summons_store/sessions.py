@@ -17,17 +17,19 @@ def add(
     *,
     topic: str = "",
     side: bool = False,
+    read: tuple[int, str] = (0, ""),
 ) -> Write:
     return write(
         """INSERT INTO sessions
-               (id, conversation, agent, topic, side, audience)
-           VALUES ($1, $2, $3, $4, $5, $6)""",
+               (id, conversation, agent, topic, side, audience, read_position, read_message)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8)""",
         id,
         conversation,
         agent,
         topic,
         side,
         audience,
+        *read,
     )
 
 

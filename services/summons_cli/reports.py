@@ -19,6 +19,9 @@ _RULES = {
     "asker-repo": "the sender holds no repo: grant",
     "public-chat": "the chat is public and the code is not",
     "runs-per-hour": "runs_per_hour is reached",
+    "above-sender": "the command needs an admin of the folder, or an operator",
+    "not-on-links": "chat links do not take that command",
+    "usage": "the command's arguments are wrong",
 }
 
 
@@ -56,6 +59,12 @@ async def replay(runtime: Runtime, id: int) -> None:
     await runtime.bus.publish([Envelope(entry.subject, entry.key, entry.body)])
     await runtime.commit(None, parking.remove(id))
     terminal.say(f"Replayed {id}.")
+
+
+async def replay_all(runtime: Runtime) -> None:
+    for entry in reversed(await parking.newest(runtime.store, None)):
+        if not entry.subject.startswith(UNREADABLE):
+            await replay(runtime, entry.id)
 
 
 async def events(runtime: Runtime) -> None:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, TypeVar
 
+from msgspec import structs
+
 from summons_bus.asking import ask
 from summons_core.asks import Ask, AskAudience
 from summons_core.chat import Audience
@@ -42,6 +44,8 @@ class Case:
         self.conversation = situation.conversation or new_id()
         # Only an admitted message becomes part of a conversation, and has its text kept.
         self.admitted = False
+        self.pinned_topic = situation.followed_topic  # what the conversation follows from now on
+        self.topic = ""  # of the session and the run: the pinned one, else the route's
         self.writes: list[Write] = []
         self.outgoing: list[Message] = []
         self._audience = message.audience
@@ -56,6 +60,10 @@ class Case:
 
     def assume_audience(self, audience: Audience) -> None:
         self._audience = audience
+
+    def reword(self, text: str) -> None:
+        """What the agent is given, once a command or a prefix has been taken off."""
+        self.message = structs.replace(self.message, text=text)
 
     def say(self, text: str, *, kind: PostKind = "notice", agent: str = "", run: str = "") -> None:
         self.outgoing.append(

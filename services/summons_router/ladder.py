@@ -1,95 +1,63 @@
 """The order in which a message is decided. docs/architecture.md numbers the steps."""
 
-from summons_core import limits
-from summons_core.chat import handle
 from summons_core.rate import RateLimit
-from summons_core.resources import Route
-from summons_core.text import plain
 from summons_router import commands
-from summons_router.admission import admit
 from summons_router.case import Case, Decision, Refused
+from summons_router.commands.about import say_ids
 from summons_router.moves import end_private_sessions
-from summons_router.starting import join, start
-from summons_router.targets import check_target
-from summons_router.venues import Venue, venue_of
+from summons_router.pins import steer
+from summons_router.requests import take_request
+from summons_router.scene import Scene, set_scene
+from summons_router.venues import venue_of
 from summons_store import sessions
 
 
 async def climb(case: Case, chatid_limit: RateLimit) -> Decision:
-    message = case.message
+    message, situation = case.message, case.situation
     venue = venue_of(case)
-    is_chatid = commands.is_chatid(message)
+    typed = commands.read(message)
+    is_chatid = typed and typed.command.name == "/chatid"
     if is_chatid and (venue is None or (message.direct and venue.room)):
         if not chatid_limit.take(message.key, case.now):
             raise Refused("chatid-rate")
-        return commands.chatid(case, served=venue is not None)
+        say_ids(case, served=venue is not None)
+        return Decision("command", "/chatid")
     if venue is None:
         raise Refused("not-served")
     if venue.audience:
         case.assume_audience(venue.audience)
 
-    route = _route(case, venue)
-    addressed = is_chatid or _addresses_bot(case, route)
-    if message.audience or (addressed and case.situation.sessions):
-        await _match_sessions_to_audience(case)
+    scene = set_scene(case, venue)
+    addressed = typed or _addresses_bot(case, scene)
+    if message.audience or (addressed and (situation.sessions or situation.side_runs)):
+        if await case.audience() == "public":
+            end_private_sessions(situation, case.now, case.writes, case.outgoing)
+            scene = set_scene(case, venue)
+            addressed = typed or _addresses_bot(case, scene)
+        elif not typed:  # a command gives no session anything to read, and /new may end them
+            public = (session for session in situation.sessions if session.audience == "public")
+            case.writes.extend(sessions.make_private(session.id) for session in public)
     if not addressed:
-        case.admitted = not message.direct
-        return Decision("observed")
-
-    run = next(iter(case.situation.runs), None)
-    named = _named_agent(case, venue)
-    agent = named or (run and run.agent) or (route and route.agent) or venue.agents[0]
-    admission = await admit(case, venue, agent)
-    case.admitted = True
-
-    if is_chatid:
-        return commands.chatid(case, served=True)
-    if len(message.text) > limits.MESSAGE_CHARACTERS:
-        limit = f"{limits.MESSAGE_CHARACTERS:,}"
-        raise Refused("too-long", f"That message is over the limit of {limit} characters.")
-    if agent not in case.settings.config.agents:
-        raise Refused("agent-gone", f"The agent {plain(agent)} is not configured.")
-    if run and agent != run.agent:
-        busy, other = plain(handle(run.agent)), plain(handle(agent))
-        raise Refused("other-agent", f"{busy} is at work here; ask {other} when that run ends.")
-
-    terms = run or venue
-    await check_target(case, terms.target, agent=agent, owner=terms.owner, admission=admission)
-    return join(case, run) if run else await start(case, venue, agent)
+        return _observe(case)
+    if typed:
+        return await commands.obey(case, scene, typed)
+    try:
+        return await steer(case, scene) or await take_request(case, scene)
+    except Refused as refusal:
+        if message.verb == "message" and not case.admitted:  # they never called on the bot
+            return _observe(case, refusal.rule)
+        raise
 
 
-def _route(case: Case, venue: Venue) -> Route | None:
-    if venue.room is None:
-        return None
-    message = case.message
-    return case.settings.routes.first(
-        {
-            "platform": [message.address.platform],
-            "room": [message.address.room],
-            "chat_jid": [message.address.chat, *case.situation.former_jids],
-            "sender": [message.sender.id],
-            "verb": [message.verb],
-        }
-    )
-
-
-def _addresses_bot(case: Case, route: Route | None) -> bool:
-    answer = route.answer if route else "mention"
-    if case.message.sender.bot or answer == "none":
+def _addresses_bot(case: Case, scene: Scene) -> bool:
+    message, room, answer = case.message, scene.venue.room, scene.route.answer
+    if message.sender.bot or answer == "none":
         return False
-    verb = case.message.verb
-    return verb in ("mention", "reaction") or (verb == "message" and answer == "all")
+    if message.verb == "message":
+        return answer == "all" or bool(scene.run and room and room.follow_ups)
+    return message.verb in ("mention", "reaction")
 
 
-def _named_agent(case: Case, venue: Venue) -> str | None:
-    words = case.message.text.split(maxsplit=1)
-    first = words[0].lower().rstrip(",:") if words else None
-    return next((agent for agent in venue.agents if handle(agent) == first), None)
-
-
-async def _match_sessions_to_audience(case: Case) -> None:
-    if await case.audience() == "public":
-        end_private_sessions(case.situation, case.now, case.writes, case.outgoing)
-    else:
-        public = (session for session in case.situation.sessions if session.audience == "public")
-        case.writes.extend(sessions.make_private(session.id) for session in public)
+def _observe(case: Case, rule: str = "") -> Decision:
+    case.admitted = not case.message.direct
+    return Decision("observed", rule)

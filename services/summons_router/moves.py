@@ -18,7 +18,9 @@ async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
         writes = conversations.move_chat(
             address.room, former.chat, moved.former_channel, address.chat
         )
-    outgoing: list[Message] = [runtime.event("chat.moved", former=former.chat, chat=address.chat)]
+    outgoing: list[Message] = []
+    if former != address:
+        outgoing.append(runtime.event("chat.moved", former=former.chat, chat=address.chat))
     if moved.audience == "public":
         for place in {former, address}:  # an earlier notice of the same move may have been followed
             situation = await conversations.situation(runtime.store, place, "")
@@ -31,10 +33,12 @@ def end_private_sessions(
 ) -> None:
     """A private session never speaks in public. `situation` is left without them."""
     ended = {session.id for session in situation.sessions if session.audience == "private"}
+    ended |= {run.session for run in situation.side_runs if run.audience == "private"}
     writes.extend(sessions.end(session, now) for session in ended)
-    for run in situation.runs:
+    for run in situation.open_runs:
         if run.session in ended and situation.conversation:
             writes.append(runs.end(run.id, "exposed"))
             outgoing.append(Wake(conversation=situation.conversation, run=run.id, interrupt=True))
     situation.sessions = [session for session in situation.sessions if session.id not in ended]
     situation.runs = [run for run in situation.runs if run.session not in ended]
+    situation.side_runs = [run for run in situation.side_runs if run.session not in ended]

@@ -40,7 +40,9 @@ class Router:
         message = case.message
         writes = case.writes
         if case.admitted and case.situation.conversation is None:
-            writes.append(conversations.add(case.conversation, message.address))
+            writes.append(conversations.add(case.conversation, message.address, case.pinned_topic))
+        elif case.admitted and case.pinned_topic != case.situation.followed_topic:
+            writes.append(conversations.follow_topic(case.conversation, case.pinned_topic))
         record = messages.record(
             message,
             decision.fate,

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+from msgspec import structs
+
 from summons_core.ids import new_id
 from summons_core.messages import Seen, Wake
 from summons_core.text import counted, plain
@@ -22,14 +24,52 @@ def join(case: Case, run: OpenRun) -> Decision:
 
 
 async def start(case: Case, venue: Venue, agent: str) -> Decision:
+    session = case.situation.session_of(agent, case.topic)
+    for run in case.situation.side_runs:
+        if run.session == session:  # a pin set it aside, and a session has one run at a time
+            case.writes.append(runs.take_back(run.id))
+            _hand_over(case, run.id)
+            return Decision("joined", run=run.id)
+    await _count_start(case, venue)
+    session = session or await _add_session(case, agent, side=False)
+    return _begin(case, _new_run(case, venue, agent, session))
+
+
+async def start_side(
+    case: Case, venue: Venue, agent: str, *, root: bool = False, depth: int = 0
+) -> Decision:
+    """One turn on `case.message`, in a session of its own, with no opening or closing line.
+
+    Its audience is the case's. The caller has checked the target.
+    """
+    await _count_start(case, venue)
+    run = _new_run(case, venue, agent, await _add_session(case, agent, side=True))
+    return _begin(case, structs.replace(run, side=True, announced=False, root=root, depth=depth))
+
+
+async def _count_start(case: Case, venue: Venue) -> None:
     allowance = (venue.origin, case.now - timedelta(hours=1), venue.runs_per_hour)
     if not await runs.may_start(case.runtime.store, *allowance):
         limit = counted(venue.runs_per_hour, "run")
         raise Refused("runs-per-hour", f"The limit of {limit} an hour is reached; try again later.")
-    run = NewRun(
+    case.writes.append(runs.count_start(*allowance))
+
+
+async def _add_session(case: Case, agent: str, *, side: bool) -> str:
+    id, audience, topic = new_id(), await case.audience(), case.topic
+    starts = ((s.position, s.message) for s in case.situation.fresh_starts if s.topic == topic)
+    read = next(starts, (0, ""))
+    add = sessions.add(id, case.conversation, agent, audience, topic=topic, side=side, read=read)
+    case.writes.append(add)
+    return id
+
+
+def _new_run(case: Case, venue: Venue, agent: str, session: str) -> NewRun:
+    return NewRun(
         id=new_id(),
-        session=await _session(case, agent),
+        session=session,
         conversation=case.conversation,
+        topic=case.topic,
         agent=agent,
         target=venue.target,
         origin=venue.origin,
@@ -39,24 +79,18 @@ async def start(case: Case, venue: Venue, agent: str) -> Decision:
         quiet_minutes=venue.quiet_minutes,
         started_at=case.now,
     )
-    case.writes += [runs.count_start(*allowance), runs.add(run)]
+
+
+def _begin(case: Case, run: NewRun) -> Decision:
+    case.writes.append(runs.add(run))
     _hand_over(case, run.id)
     if run.announced:
-        _post_opening_line(case, run.id, agent, run.target)
+        _post_opening_line(case, run.id, run.agent, run.target)
     chat = case.message.address.chat
     case.outgoing.append(
-        case.runtime.event("run.started", run=run.id, agent=agent, chat=chat, asker=run.asker)
+        case.runtime.event("run.started", run=run.id, agent=run.agent, chat=chat, asker=run.asker)
     )
     return Decision("started", run=run.id)
-
-
-async def _session(case: Case, agent: str) -> str:
-    for session in case.situation.sessions:
-        if session.agent == agent:
-            return session.id
-    id = new_id()
-    case.writes.append(sessions.add(id, case.conversation, agent, await case.audience()))
-    return id
 
 
 def _is_announced(case: Case) -> bool:

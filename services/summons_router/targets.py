@@ -6,7 +6,13 @@ from summons_router.case import Case, Refused
 
 
 async def check_target(
-    case: Case, target: str | None, *, agent: str, owner: str, admission: Admission
+    case: Case,
+    target: str | None,
+    *,
+    agent: str,
+    owner: str,
+    admission: Admission,
+    root: bool = False,
 ) -> None:
     """No refusal names a repository, since the name may itself be private."""
     config, grants = case.settings.config, case.settings.grants
@@ -15,9 +21,10 @@ async def check_target(
         return
     if not all(repo in config.repos for repo in repos):
         raise Refused("target-gone", "The code that this run works on is no longer configured.")
-    if not grants.holds_repos(owner, repos, agent):
+    if not (root or grants.holds_repos(owner, repos, agent)):
         raise Refused("owner-repo", "This chat's owner has no access to the code set for it.")
-    if admission == "by grant" and not grants.holds_repos(case.message.sender.id, repos, agent):
+    asker = case.message.sender.id
+    if admission == "by grant" and not (root or grants.holds_repos(asker, repos, agent)):
         raise Refused("asker-repo", "You have no access to the code set for this chat.")
     if await case.audience() == "public":
         for repo in repos:

@@ -18,7 +18,13 @@ class Venue:
     runs_per_hour: int
     quiet_minutes: tuple[float, float]
     room: Room | None = None  # with none, whoever reached it holds its token
+    allow: tuple[str, ...] = ()
     audience: Audience | None = None  # with none, the platform knows
+
+    @property
+    def is_link(self) -> bool:
+        """Its visitors have no grants, and are kept to its agent's folder."""
+        return self.origin.startswith(("chat_links.", "hooks."))
 
 
 def listed_channels(room: Room) -> tuple[str, ...] | None:
@@ -49,6 +55,7 @@ def _of_room(case: Case, room: Room) -> Venue | None:
     listed = listed_channels(room)
     if not (case.message.direct or listed is None or any(c in listed for c in channels)):
         return None
+    overrides = (room.channel_allow[c] for c in channels if c in room.channel_allow)
     return Venue(
         origin=f"rooms.{case.message.address.room}",
         agents=room.agents,
@@ -57,6 +64,7 @@ def _of_room(case: Case, room: Room) -> Venue | None:
         runs_per_hour=room.runs_per_hour,
         quiet_minutes=room.quiet_minutes,
         room=room,
+        allow=next(overrides, room.allow),
     )
 
 
