@@ -1,0 +1,1 @@
+"""The Slack adapter: events by Socket Mode, everything else by the Web API."""
