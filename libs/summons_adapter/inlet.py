@@ -1,16 +1,21 @@
 """An adapter's way in: onto the bus, and to what is stored about its room."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from functools import partial
 
 from summons_bus.bus import Envelope
-from summons_core.chat import Address
-from summons_core.messages import ForRouter
+from summons_core.chat import Address, Audience
+from summons_core.messages import ForRouter, Inbound
+from summons_core.recent import Recent
 from summons_service.runtime import Runtime
 from summons_store import cursors, posts
 from summons_store.leases import Lease
 
 UNREADABLE = "unreadable"  # starts the subject of a parked event that never reached the bus
+
+# A quick answer follows the check that admitted its mention, and needs no second one.
+_AUDIENCE_TRUSTED = timedelta(seconds=5)
 
 
 class Inlet:
@@ -23,6 +28,7 @@ class Inlet:
         self.platform = platform
         self.room = room
         self.part = f"rooms.{room}" if room else platform
+        self.audiences: Recent[Audience] = Recent(self.clock, _AUDIENCE_TRUSTED)  # by chat
 
     def address(self, chat: str, thread: str = "") -> Address:
         return Address(self.platform, self.room, chat, thread)
@@ -30,6 +36,9 @@ class Inlet:
     async def publish(self, *messages: ForRouter) -> None:
         """Return once they are durable, in order. Only then acknowledge, or move a cursor."""
         envelopes = [Envelope.of(message) for message in messages]
+        for message in messages:
+            if isinstance(message, Inbound) and message.audience:
+                self.audiences.put(message.address.chat, message.audience)
         await self.clock.insist(partial(self.runtime.bus.publish, envelopes))
 
     async def park(self, event: bytes, reason: str) -> None:

@@ -1,12 +1,11 @@
 """Answers the router's and the run service's questions about a platform."""
 
-import asyncio
-from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable
-from datetime import datetime, timedelta
+from collections.abc import Awaitable, Callable, Hashable
+from datetime import timedelta
 from functools import partial
-from typing import Any, assert_never
+from typing import TypeVar, assert_never, cast
 
+from summons_adapter.inlet import Inlet
 from summons_adapter.platform import Platform
 from summons_core.asks import (
     AnyAsk,
@@ -16,26 +15,28 @@ from summons_core.asks import (
     AskMember,
     AskPrivateMember,
 )
-from summons_core.clock import Clock
+from summons_core.chat import Address, Audience
 from summons_core.errors import RateLimited
+from summons_core.recent import Recent
+from summons_core.tasks import Shared
 
 _STALE_AFTER = timedelta(minutes=1)
 
-LookUp = Callable[[], Coroutine[Any, Any, object]]
+T = TypeVar("T")
 
 
 class Lookups:
-    def __init__(self, platform: Platform, clock: Clock) -> None:
+    def __init__(self, inlet: Inlet, platform: Platform) -> None:
         self._platform = platform
-        self._clock = clock
-        self._under_way: dict[Hashable, asyncio.Task[object]] = {}
-        self._answers: OrderedDict[Hashable, tuple[datetime, object]] = OrderedDict()
+        self._audiences = inlet.audiences
+        self._calls: Shared[object] = Shared()
+        self._answers: Recent[object] = Recent(inlet.clock, _STALE_AFTER)
 
     async def answer(self, ask: AnyAsk) -> object:
         platform = self._platform
         match ask:
             case AskAudience():
-                return await self._live(ask, partial(platform.audience, ask.address))
+                return await self.audience(ask.address)
             case AskMember():
                 look_up = partial(platform.is_member, ask.user, ask.group)
                 return await self._live(("group", ask.user, ask.group), look_up)
@@ -52,28 +53,20 @@ class Lookups:
             case _:
                 assert_never(ask)
 
-    async def _live(self, key: Hashable, look_up: LookUp) -> object:
+    async def audience(self, address: Address) -> Audience:
+        audience = await self._live(address, partial(self._platform.audience, address))
+        self._audiences.put(address.chat, audience)
+        return audience
+
+    async def _live(self, key: Hashable, look_up: Callable[[], Awaitable[T]]) -> T:
         """Concurrent askers share one call. An older answer stands in only under a rate limit."""
-        if key not in self._under_way:
-            self._under_way[key] = asyncio.create_task(self._refresh(key, look_up))
-        return await asyncio.shield(self._under_way[key])
+        return cast(T, await self._calls.call(key, partial(self._refresh, key, look_up)))
 
-    async def _refresh(self, key: Hashable, look_up: LookUp) -> object:
+    async def _refresh(self, key: Hashable, look_up: Callable[[], Awaitable[T]]) -> T:
         try:
-            answer = await look_up()
+            self._answers.put(key, answer := await look_up())
+            return answer
         except RateLimited:
-            self._forget_stale()
-            if key not in self._answers:
+            if (older := self._answers.get(key)) is None:
                 raise
-            return self._answers[key][1]
-        finally:
-            del self._under_way[key]
-        self._answers[key] = (self._clock.now(), answer)
-        self._answers.move_to_end(key)
-        self._forget_stale()
-        return answer
-
-    def _forget_stale(self) -> None:
-        oldest = self._clock.now() - _STALE_AFTER
-        while self._answers and next(iter(self._answers.values()))[0] < oldest:
-            self._answers.popitem(last=False)
+            return cast(T, older)

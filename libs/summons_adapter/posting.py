@@ -8,12 +8,13 @@ import structlog
 from msgspec import structs
 
 from summons_adapter.inlet import Inlet
+from summons_adapter.lookups import Lookups
 from summons_adapter.pacing import Pacer
 from summons_adapter.platform import Part, Platform, Sent
 from summons_core.chat import Address, handle
 from summons_core.errors import Conflict, GiveUp, SummonsError
 from summons_core.ids import digest
-from summons_core.messages import UNOPENED, Post, Seen
+from summons_core.messages import UNOPENED, Moved, Post, Seen
 from summons_store import conversations, posts
 from summons_store.store import Write
 
@@ -21,11 +22,12 @@ log = structlog.get_logger()
 
 
 class Poster:
-    def __init__(self, inlet: Inlet, platform: Platform, pacer: Pacer) -> None:
+    def __init__(self, inlet: Inlet, platform: Platform, pacer: Pacer, lookups: Lookups) -> None:
         self._inlet = inlet
         self._runtime = inlet.runtime
         self._platform = platform
         self._pacer = pacer
+        self._lookups = lookups
 
     async def handle(self, message: Post | Seen) -> None:
         if isinstance(message, Seen):
@@ -47,6 +49,7 @@ class Poster:
 
     async def _post(self, post: Post, intent: posts.Intent) -> None:
         address = await self._destination(post, opened=intent.parts_sent > 0)
+        await self._check_audience(post, address)
         parts = self._parts(post, address)
         for number in range(intent.parts_sent, len(parts)):
             part = replace(parts[number], address=address)
@@ -65,10 +68,20 @@ class Poster:
     async def _edit(self, post: Post) -> None:
         if original := await posts.first_part(self._runtime.store, post.edits):
             address = self._inlet.address(original.chat, original.thread)
+            await self._check_audience(post, address)
             part = replace(self._parts(post, address)[0], buttons=post.buttons)
             edit = partial(self._platform.edit, original.message, part)
             await self._pacer.call(address.chat, edit)
         await self._record(posts.done(post.id))
+
+    async def _check_audience(self, post: Post, address: Address) -> None:
+        """A chat can become public mid-turn with no event, so the platform is asked."""
+        if post.audience == "public" or post.only_for or not address.room:
+            return
+        known = self._inlet.audiences.get(address.chat)
+        if known != "private" and await self._lookups.audience(address) == "public":
+            await self._inlet.publish(Moved(former=address, address=address, audience="public"))
+            raise GiveUp("it is private, and its conversation has become public")
 
     async def _record(self, *writes: Write) -> None:
         # Failing here would send the part again, so wait for Postgres instead. The write is not

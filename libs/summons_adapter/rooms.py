@@ -55,15 +55,12 @@ async def serve_room(inlet: Inlet, make: Callable[[], Platform], *, pace: bool) 
     async def connect() -> None:
         platform = make()
         paces = (platform.chat_pace, platform.room_pace) if pace else ((), ())
-        poster = Poster(inlet, platform, Pacer(inlet.clock, *paces))
+        lookups = Lookups(inlet, platform)
+        poster = Poster(inlet, platform, Pacer(inlet.clock, *paces), lookups)
         runtime, place = inlet.runtime, (inlet.platform, inlet.room)
         async with platform.connect():
             await together(
-                answer(
-                    runtime.bus,
-                    adapter_subject("ask", *place),
-                    Lookups(platform, inlet.clock).answer,
-                ),
+                answer(runtime.bus, adapter_subject("ask", *place), lookups.answer),
                 runtime.consume(
                     inlet.lease, adapter_subject("out", *place), _outgoing, poster.handle
                 ),

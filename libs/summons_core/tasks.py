@@ -1,8 +1,11 @@
 """Running tasks side by side, and really stopping them."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
-from typing import Any
+from collections.abc import Callable, Coroutine, Hashable, Iterable
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
 
 
 async def cancel(tasks: Iterable[asyncio.Task[Any]]) -> None:
@@ -34,3 +37,21 @@ async def together(*coroutines: Coroutine[Any, Any, object]) -> None:
 
 async def forever() -> None:
     await asyncio.Event().wait()
+
+
+class Shared(Generic[T]):
+    """Concurrent callers with the same key share one call, which outlives any one of them."""
+
+    def __init__(self) -> None:
+        self._under_way: dict[Hashable, asyncio.Task[T]] = {}
+
+    async def call(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        task = self._under_way.get(key)
+        if task is None or task.done():
+            task = self._under_way[key] = asyncio.create_task(start())
+            task.add_done_callback(partial(self._forget, key))
+        return await asyncio.shield(task)
+
+    def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
+        if self._under_way.get(key) is task:
+            del self._under_way[key]

@@ -11,7 +11,9 @@ from litestar import Litestar, Request, Response, get
 from litestar.datastructures import State
 from litestar.exceptions import HTTPException
 from litestar.types import ControllerRouterHandler, Scope
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from summons_core import limits
 from summons_core.errors import FixSetup, TryAgain
 from summons_core.tasks import cancel
 from summons_service.runtime import Runtime
@@ -61,7 +63,13 @@ async def serve_http(
         after_exception=[_log_fault],
     )
     config = uvicorn.Config(
-        app, lifespan="off", log_config=None, access_log=False, server_header=False, ws="none"
+        app,
+        http=_Protocol,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
     )
     server = _Server(config)
     try:
@@ -75,6 +83,45 @@ async def serve_http(
         if requests := server.server_state.tasks:
             await asyncio.wait(requests, timeout=1)
             await cancel(requests)
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn's fast parser limits neither the size of a request's head nor the wait for it."""
+
+    _head_bytes: int | None = 0  # None while a body is being read
+    _patience: asyncio.TimerHandle
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._patience = self.loop.call_later(limits.HTTP_HEAD_SECONDS, transport.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._patience.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._head_bytes is None:
+            return super().data_received(data)
+        # Only as much is parsed as a head may take, in case the head does not end within it.
+        room = limits.HTTP_HEAD_BYTES - self._head_bytes
+        self._head_bytes += len(data[:room])
+        super().data_received(data[:room])
+        if self.transport.is_closing():
+            return None
+        if self._head_bytes == limits.HTTP_HEAD_BYTES:
+            return self.send_400_response(f"The headers are over {limits.HTTP_HEAD_BYTES} bytes.")
+        if self._head_bytes and self._patience.cancelled():
+            self._patience = self.loop.call_later(limits.HTTP_HEAD_SECONDS, self.transport.close)
+        return self.data_received(data[room:]) if data[room:] else None
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        self._patience.cancel()
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
 
 
 class _Server(uvicorn.Server):

@@ -33,7 +33,7 @@ async def stored(store: Store, run: Run, before: int, limit: int) -> list[Quote]
            UNION ALL
            (SELECT position, body, begun_at FROM posts JOIN runs ON runs.id = posts.run
             WHERE posts.conversation = $1 AND position > $2 AND position < $3
-              AND kind = 'answer' AND runs.session <> $5
+              AND kind = 'answer' AND done AND runs.session <> $5
             ORDER BY position DESC LIMIT $6)
            ORDER BY position DESC LIMIT $6""",
         run.conversation,

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.standins.model import Held
+
 
 async def test_group_membership_is_asked_for_every_mention(team, driver, model):
     await team.start(allow=f"group:{driver.group}")
@@ -99,3 +101,19 @@ async def test_a_failed_history_call_is_tried_again(team, driver, model, fault):
 
     assert driver.faults_left() == 0
     assert "prices look wrong" in model.requests[0].last
+
+
+async def test_a_private_answer_stays_out_of_a_chat_that_went_public_mid_turn(
+    team, driver, model, clock
+):
+    await team.start()
+    model.script(working := Held("The private finding."))
+    await team.mention()
+    await working.reached()
+    await team.posted("On it")
+    await driver.make_public(team.chat)
+    clock.skip(seconds=6)
+    working.release()
+    await team.posted("now public")
+    await team.summons.settle()
+    assert not team.posts("private finding")
