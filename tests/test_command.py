@@ -63,7 +63,7 @@ async def test_apply_why_and_parked(tmp_path, telegram, model):
         assert re.search(rf"{other.jid} .* refused not-served", why)
         assert re.search(rf"{group.jid} .* started", why)
         assert re.search(r"parked 1 summons.out.telegram.team: .*kicked", why)
-        assert await run(tmp_path, "parked", "--replay", "1") == (0, "Replayed 1.\n")
+        assert await run(tmp_path, "parked", "--replay-all") == (0, "Replayed 1.\n")
         await telegram.posted("On it")
         assert await run(tmp_path, "parked") == (0, "Nothing is parked.\n")
 

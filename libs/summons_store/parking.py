@@ -35,7 +35,7 @@ async def get(store: Store, id: int) -> Parked | None:
     return await store.row(Parked, "SELECT * FROM parked WHERE id = $1", id)
 
 
-async def newest(store: Store, limit: int) -> list[Parked]:
+async def newest(store: Store, limit: int | None) -> list[Parked]:
     """Without their bodies, which may be large."""
     return await store.rows(
         Parked,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from summons_cli import terminal
 from summons_cli.config import warnings
-from summons_cli.deployments import from_environment
+from summons_cli.deployments import LISTEN_FILE, from_environment
 from summons_cli.hosting import host
 from summons_cli.private import claim, instance_key, private_nats, private_postgres
 from summons_cli.registry import PLATFORMS, SERVICES, module_of
@@ -37,6 +37,7 @@ async def up(config: Config, data: Path, listen: str) -> None:
             listen_url=url_of(listener),
             admin_token=os.environ.get("SUMMONS_ADMIN_TOKEN"),
         )
+        (data / LISTEN_FILE).write_text(deployment.listen_url)
         runtime = await stack.enter_async_context(Runtime.open(deployment, Clock()))
         await runtime.apply(config)
         _welcome(runtime)

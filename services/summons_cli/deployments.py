@@ -10,6 +10,8 @@ from summons_core.clock import Clock
 from summons_core.errors import FixSetup
 from summons_service.runtime import Deployment, Runtime
 
+LISTEN_FILE = "http.url"
+
 
 def from_environment(data: Path) -> Deployment:
     replicas = os.environ.get("SUMMONS_NATS_REPLICAS", "1")
@@ -32,7 +34,16 @@ def reach(data: Path | None) -> AbstractAsyncContextManager[Runtime]:
     data = data or DEFAULT_DATA
     database_url, nats_url = running_instance(data)
     key = os.environ.get("SUMMONS_KEY") or instance_key(data)
-    deployment = Deployment(database_url=database_url, nats_url=nats_url, key=key, data=data)
+    listening = data / LISTEN_FILE
+    if not listening.exists():
+        raise FixSetup(f"Summons is still starting on {data}; try again in a moment.")
+    deployment = Deployment(
+        database_url=database_url,
+        nats_url=nats_url,
+        key=key,
+        data=data,
+        listen_url=listening.read_text(),
+    )
     return Runtime.open(deployment, Clock())
 
 

@@ -17,7 +17,7 @@ from summons_cli import DEFAULT_CONFIG, DEFAULT_DATA, terminal
 from summons_cli import config as configs
 from summons_cli.registry import SERVICES
 from summons_core.errors import FixSetup, SummonsError
-from summons_core.resources import Config
+from summons_core.resources import ADMIN, Config, Grant
 
 if TYPE_CHECKING:
     from summons_service.runtime import Runtime
@@ -33,6 +33,9 @@ ConfigFile = Annotated[Path, typer.Argument(metavar="FILE", help="A summons.toml
 Listen = Annotated[str, typer.Option(metavar="HOST:PORT", help="Where to serve HTTP.")]
 Verbose = Annotated[bool, typer.Option("--verbose", help="Log every message's fate.")]
 Limit = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")]
+Actor = Annotated[
+    str, typer.Option("--as", metavar="PRINCIPAL", help="Go no further than this one could.")
+]
 Instance = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The running instance's data folder.", show_default="data"),
@@ -121,6 +124,7 @@ def why(limit: Limit = 30, data: Instance = None) -> None:
 def parked(
     show: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**62)] = None,
     replay: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**62)] = None,
+    replay_all: Annotated[bool, typer.Option("--replay-all")] = False,
     limit: Limit = 30,
     data: Instance = None,
 ) -> None:
@@ -131,8 +135,53 @@ def parked(
         _on_instance(data, lambda runtime: reports.show_parked(runtime, show))
     elif replay:
         _on_instance(data, lambda runtime: reports.replay(runtime, replay))
+    elif replay_all:
+        _on_instance(data, reports.replay_all)
     else:
         _on_instance(data, lambda runtime: reports.parked(runtime, limit))
+
+
+@app.command()
+def grants(
+    principal: Annotated[str | None, typer.Argument(help="Only theirs, roles included.")] = None,
+    data: Instance = None,
+) -> None:
+    """List the grants, with their ids and where each came from."""
+    from summons_cli import access
+
+    _on_instance(data, lambda runtime: access.list_grants(runtime, principal))
+
+
+@app.command()
+def grant(
+    principal: str,
+    action: str,
+    scope: str,
+    deny: Annotated[bool, typer.Option("--deny", help="Forbid it instead.")] = False,
+    actor: Actor = ADMIN,
+    data: Instance = None,
+) -> None:
+    """Add a grant, which outlives `summons apply`."""
+    from summons_cli import access
+
+    new = Grant(principal=principal, action=action, scope=scope, effect="deny" if deny else "allow")
+    _on_instance(data, lambda runtime: access.give(runtime, actor, new))
+
+
+@app.command()
+def revoke(id: str, actor: Actor = ADMIN, data: Instance = None) -> None:
+    """Remove a grant that an invite, a gate or `summons grant` made."""
+    from summons_cli import access
+
+    _on_instance(data, lambda runtime: access.revoke(runtime, actor, id))
+
+
+@app.command()
+def audit(limit: Limit = 30, data: Instance = None) -> None:
+    """List changes to grants, and refused commands and tool calls."""
+    from summons_cli import access
+
+    _on_instance(data, lambda runtime: access.show_audit(runtime, limit))
 
 
 @app.command()

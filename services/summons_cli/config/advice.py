@@ -1,6 +1,7 @@
 """Set-ups that are valid but surely not what was meant."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import PurePosixPath
 
 from summons_cli.config.faults import spelled
@@ -13,7 +14,7 @@ def _no_model(config: Config) -> Iterator[str]:
 
 
 def _no_way_in(config: Config) -> Iterator[str]:
-    if not config.rooms and not config.chat_links:
+    if not (config.rooms or config.chat_links or config.responses or config.hooks):
         yield "There is no room and no chat link: add [rooms.NAME] or [chat_links.NAME]."
 
 
@@ -28,11 +29,11 @@ def _rooms_serving_nothing(config: Config) -> Iterator[str]:
             )
 
 
-def _unserved_targets(config: Config) -> Iterator[str]:
-    for name, room in config.rooms.items():
+def _unserved_channels(config: Config) -> Iterator[str]:
+    for (name, room), table in product(config.rooms.items(), ("targets", "channel_allow")):
         if room.channels is not None:
-            for channel in sorted(room.targets.keys() - room.channels):
-                key = spelled(("rooms", name, "targets", channel))
+            for channel in sorted(getattr(room, table).keys() - room.channels):
+                key = spelled(("rooms", name, table, channel))
                 yield f"{key} is for a chat that rooms.{name}.channels does not list."
 
 
@@ -45,7 +46,22 @@ def _scopes_without_agents(config: Config) -> Iterator[str]:
             yield f"grants[{index}].scope covers no agent: there is no folder {folder}."
 
 
-_ADVICE = (_no_model, _no_way_in, _rooms_serving_nothing, _unserved_targets, _scopes_without_agents)
+def _roles_without_members(config: Config) -> Iterator[str]:
+    named = {grant.principal for grant in config.grants}
+    named.update(*(role.members for role in config.roles.values()))
+    for kind, _, name in sorted(principal.partition(":") for principal in named):
+        if kind == "role" and name not in config.roles:
+            yield f"Nobody is in role:{name}: add [roles.{name}] with its members."
+
+
+_ADVICE = (
+    _no_model,
+    _no_way_in,
+    _rooms_serving_nothing,
+    _unserved_channels,
+    _scopes_without_agents,
+    _roles_without_members,
+)
 
 
 def warnings(config: Config) -> list[str]:
