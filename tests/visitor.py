@@ -121,7 +121,9 @@ def png(width=2, height=2):
 async def post_to(summons, text, *, kind="answer", id=None, **fields):
     """Post into the instance's one conversation, as any service would. Returns the post's id."""
     await summons.fates(1)
-    ((conversation, *address),) = await summons.sql("SELECT * FROM conversations")
+    ((conversation, *address),) = await summons.sql(
+        "SELECT id, platform, room, chat, thread FROM conversations"
+    )
     post = Post(
         id=id or new_id(),
         address=Address(*address),

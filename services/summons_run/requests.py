@@ -56,7 +56,7 @@ def _request(message: Inbound) -> str:
 async def _context(runtime: Runtime, run: Run) -> str:
     last = run.requests[-1]
     quotes: list[Quote] = []
-    if run.side:
+    if run.side and not run.announced:  # one that a pin set aside began as the conversation's own
         return ""
     if last.message.fetch_history and last.message.answerable_id:
         try:

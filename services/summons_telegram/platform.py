@@ -5,14 +5,15 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 
 import structlog
-from aiogram.methods import GetChat, GetChatMember, GetMe
-from aiogram.types import Chat, User
+from aiogram.methods import GetChat, GetChatMember, GetMe, SetMyCommands
+from aiogram.types import BotCommand, Chat, User
 
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
 from summons_adapter.platform import Part, Platform, Sent
 from summons_core.chat import Address, Audience, Sender
-from summons_core.errors import GiveUp
+from summons_core.commands import COMMANDS
+from summons_core.errors import GiveUp, SummonsError
 from summons_core.resources import TelegramRoom
 from summons_telegram import sending
 from summons_telegram.api import Api, Migrated
@@ -46,6 +47,7 @@ class Telegram(Platform):
             if not me.can_read_all_group_messages:
                 log.warning("telegram.privacy_mode", room=self._inlet.room, advice=_PRIVACY_MODE)
             log.info("telegram.connected", room=self._inlet.room, bot=f"@{me.username}")
+            await self._list_commands()
             self._poller = Poller(self._inlet, self._api, me)
             yield
 
@@ -79,6 +81,14 @@ class Telegram(Platform):
 
     async def direct_address(self, person: Sender) -> Address:
         return self._inlet.address(person.id)
+
+    async def _list_commands(self) -> None:
+        """Only the menu depends on this: a command that is typed works without it."""
+        menu = [BotCommand(command=c.name[1:], description=c.help) for c in COMMANDS.values()]
+        try:
+            await self._api.call(SetMyCommands(commands=menu), seconds=3)
+        except SummonsError as error:
+            log.warning("telegram.no_command_list", room=self._inlet.room, why=str(error))
 
     async def _send_after_migration(self, part: Part, chat_id: int) -> Sent:
         audience = await self._audience(chat_id)  # making a group public is what often upgrades it

@@ -6,7 +6,9 @@ from typing import Any
 
 from summons_cli.config import forms, models, repos, responses, rooms
 from summons_cli.config.faults import Fault, Key, near_miss, require_known, shown, spelled
-from summons_core.resources import Config
+from summons_core import limits
+from summons_core.chat import TOPIC
+from summons_core.resources import Config, Grant
 from summons_core.secret import Secret
 from summons_policy.routes import parse_match
 
@@ -39,13 +41,28 @@ def check_routes(config: Config) -> None:
             raise Fault(("routes", index, "match"), f"is not valid: {reason}") from None
         if route.agent is not None:
             require_known(("routes", index, "agent"), route.agent, config.agents, "agent")
+        topic, most = route.topic, limits.NAME_CHARACTERS
+        if topic and not (re.fullmatch(TOPIC, topic) and topic == topic.lower()[:most]):
+            form = f"at most {most} lowercase letters, digits, - and _"
+            raise Fault(("routes", index, "topic"), f"is {shown(topic)}, but must be {form}")
 
 
 def check_grants(config: Config) -> None:
     for index, grant in enumerate(config.grants):
-        forms.require_principal(("grants", index, "principal"), grant.principal, config)
-        _require_action(("grants", index, "action"), grant.action, config)
-        forms.require_scope(("grants", index, "scope"), grant.scope)
+        check_grant(("grants", index), grant, config)
+
+
+def check_grant(key: Key, grant: Grant, config: Config) -> None:
+    forms.require_principal((*key, "principal"), grant.principal, config)
+    _require_action((*key, "action"), grant.action, config)
+    forms.require_scope((*key, "scope"), grant.scope)
+
+
+def check_roles(config: Config) -> None:
+    for name, role in config.roles.items():
+        forms.require_name(("roles", name), name)
+        for index, member in enumerate(role.members):
+            forms.require_principal(("roles", name, "members", index), member, config)
 
 
 def _require_action(key: Key, action: str, config: Config) -> None:
@@ -58,6 +75,12 @@ def _require_action(key: Key, action: str, config: Config) -> None:
     kind, _, name = action.partition(":")
     if kind == "repo" and name != "*":
         require_known(key, name, config.repos, "repository")
+
+
+def check_holds(config: Config) -> None:
+    for index, hold in enumerate(config.holds):
+        forms.require_form(("holds", index, "tool"), hold.tool, r"\*|[\w.-]+", "a tool's name or *")
+        forms.require_scope(("holds", index, "scope"), hold.scope)
 
 
 def check_chat_links(config: Config) -> None:
@@ -101,7 +124,9 @@ CHECKS: tuple[Callable[[Config], None], ...] = (
     rooms.check_rooms,
     rooms.check_credentials_differ,
     check_routes,
+    check_roles,
     check_grants,
+    check_holds,
     check_chat_links,
     responses.check_responses,
     check_link_tokens,

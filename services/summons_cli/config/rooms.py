@@ -45,11 +45,19 @@ def check_credentials_differ(config: Config) -> None:
             raise Fault(("rooms", name, "token"), problem)
 
 
-def _check_allow(key: Key, room: Room) -> None:
+def _allowed(key: Key, room: Room) -> Iterator[tuple[Key, str]]:
     for index, entry in enumerate(room.allow):
+        yield (*key, "allow", index), entry
+    for channel, allow in room.channel_allow.items():
+        for index, entry in enumerate(allow):
+            yield (*key, "channel_allow", channel, index), entry
+
+
+def _check_allow(key: Key, room: Room) -> None:
+    for entry_key, entry in _allowed(key, room):
         if not re.fullmatch(r"everyone|(?:group|user):[^\s,*]+", entry):
             raise Fault(
-                (*key, "allow", index),
+                entry_key,
                 f'is {shown(entry)}, but must be "everyone", group:ID or user:ID'
                 + near_miss(entry, ["everyone"]),
             )
@@ -71,6 +79,8 @@ def _channels(key: Key, room: Room) -> Iterator[tuple[Key, str]]:
         yield (*key, "channels", index), channel
     for channel in room.targets:
         yield (*key, "targets", channel), channel
+    for channel in room.channel_allow:
+        yield (*key, "channel_allow", channel), channel
 
 
 def _require_channel_ids(key: Key, room: Room, pattern: str, form: str) -> None:
@@ -87,10 +97,10 @@ def _check_telegram(key: Key, room: TelegramRoom) -> None:
         if not channel.startswith("-"):
             problem = f"is {channel}, but a group's id has a minus sign; did you mean -{channel}?"
             raise Fault((*key, "channels", index), problem)
-    for index, entry in enumerate(room.allow):
+    for entry_key, entry in _allowed(key, room):
         pattern = r"everyone|user:[0-9]+|group:-[0-9]+"
         form = "user:NUMBER or group:-NUMBER on Telegram; /chatid gives both numbers"
-        require_form((*key, "allow", index), entry, pattern, form)
+        require_form(entry_key, entry, pattern, form)
 
 
 def _check_slack(key: Key, room: SlackRoom) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -49,6 +50,7 @@ class Telegram(Server):
         self.violations = []  # of the spec, by either side
         self.chats = {}
         self.ids = count(1000)
+        self.menu = {}  # each command's description
         self.webhook = False
         self.privacy_mode = False
         self.reachable = True
@@ -204,6 +206,13 @@ class Telegram(Server):
         finally:
             if self._poll is mine:
                 self._poll = None
+
+    async def _setMyCommands(self, commands):
+        menu = {entry["command"]: entry["description"] for entry in commands}
+        if not all(re.fullmatch("[a-z0-9_]{1,32}", name) for name in menu):
+            raise bad_request("BOT_COMMAND_INVALID")
+        self.menu = menu
+        return True
 
     async def _deleteWebhook(self, drop_pending_updates=False):
         self.webhook = False
