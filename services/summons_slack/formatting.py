@@ -19,7 +19,7 @@ _TEXT_BYTES = 4000  # chat.update takes no longer `text`, in a unit that Slack d
 _BLOCK_BYTES = 12_000  # undocumented; msg_blocks_too_long has been reported from about here
 _LABEL_CHARACTERS = 75
 
-_BARE_URL = re.compile(r"""(https?://[^\s<>|"]*[^\s<>|"'.,:;!?)\]])""")
+_BARE_URL = re.compile(r"""(https?://(?:[^\s<>|"()]|\([^\s<>|"()]*\))+(?<![.,:;!?'\]]))""")
 
 
 def content(markdown: str, buttons: Sequence[Button] = ()) -> Node:

@@ -29,6 +29,7 @@ class Slack(Platform):
 
     _directory: Directory
     _courier: Courier
+    _site: str
 
     def __init__(self, inlet: Inlet, room: SlackRoom) -> None:
         self._inlet = inlet
@@ -40,6 +41,7 @@ class Slack(Platform):
         async with aclosing(self._api):
             me = await self._api.identify()
             log.info("slack.connected", room=self._inlet.room, team=me.team_id, bot=me.user_id)
+            self._site = me.url
             self._directory = Directory(self._inlet, self._api, me)
             self._courier = Courier(self._inlet, self._api, self._history, me.user_id)
             yield
@@ -78,6 +80,12 @@ class Slack(Platform):
 
     async def image(self, reference: str) -> bytes:
         return await self._api.download(reference)
+
+    async def channel_jid(self, channel: str) -> str:
+        return (await self._directory.address(channel)).chat
+
+    async def link(self, thread: Address) -> str:
+        return f"{self._site}archives/{channel_of(thread)}/p{thread.thread.replace('.', '')}"
 
     async def direct_address(self, person: Sender) -> Address:
         request = self._api.web.conversations_open(users=person.user)

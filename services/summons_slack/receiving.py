@@ -61,9 +61,9 @@ class Receiver:
 
     async def _accept(self, frame: Frame) -> None:
         try:
-            reading = self._reading(json.loads(bytes(frame.payload)))
+            reading = self._reading(frame.payload)
         except msgspec.ValidationError as error:
-            await self._inlet.park(bytes(frame.payload), str(error))
+            await self._park(frame, error)
             reading = None
         if reading:
             await self._lanes.add(reading[0], partial(self._publish, frame, *reading))
@@ -94,8 +94,11 @@ class Receiver:
             if inbound := await self._inlet.clock.insist(read):
                 await self._inlet.publish(inbound)
         except GiveUp as error:
-            await self._inlet.park(bytes(frame.payload), str(error))
+            await self._park(frame, error)
         await self._socket.acknowledge(frame)
+
+    async def _park(self, frame: Frame, error: Exception) -> None:
+        await self._inlet.park(json.dumps(frame.payload).encode(), str(error))
 
     async def _catch_up(self, channel: str) -> None:
         """Runs in the channel's lane, so a channel where someone is talking need not queue."""

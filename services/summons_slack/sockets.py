@@ -4,14 +4,16 @@ The SDK's own client reconnects without telling, hides its failures and loses th
 whereas every gap has to be caught up on. So the SDK only fetches the socket's address.
 """
 
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import aiohttp
 import msgspec
 import structlog
 from aiohttp import WSMsgType
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from summons_adapter.inlet import Inlet
 from summons_core.errors import FixSetup, TryAgain
@@ -27,7 +29,7 @@ log = structlog.get_logger()
 class Frame(Struct):
     type: str
     envelope_id: str = ""
-    payload: Raw = Raw(b"{}")
+    payload: Any = None
     reason: str = ""
     num_connections: int = 1
 
@@ -79,7 +81,8 @@ class Socket:
 
     async def _parse(self, text: str) -> Frame | None:
         try:
-            return msgspec.json.decode(text, type=Frame) if text else None
-        except msgspec.DecodeError as error:
+            # msgspec's own decoder would refuse a whole event over half an emoji.
+            return msgspec.convert(json.loads(text), Frame) if text else None
+        except (json.JSONDecodeError, msgspec.ValidationError) as error:
             await self._inlet.park(text.encode(), f"not a Socket Mode frame: {error}")
             return None

@@ -26,6 +26,7 @@ def ts_of(time: datetime) -> str:
 class Identity(Struct):
     team_id: str
     user_id: str
+    url: str = "https://slack.com/"  # the workspace's, with its final slash
 
 
 class Upload(Struct):
