@@ -10,8 +10,10 @@ from summons_adapter.platform import Platform
 from summons_core.asks import (
     AnyAsk,
     AskAudience,
+    AskChannel,
     AskHistory,
     AskImage,
+    AskLink,
     AskMember,
     AskPrivateMember,
 )
@@ -50,6 +52,10 @@ class Lookups:
                 return await platform.history(ask.address, ask.after, ask.before, ask.limit)
             case AskImage():
                 return await platform.image(ask.reference)
+            case AskChannel():
+                return await platform.channel_jid(ask.channel)
+            case AskLink():
+                return await platform.link(ask.address)
             case _:
                 assert_never(ask)
 

@@ -90,5 +90,13 @@ class Platform(ABC):
         """See AskHistory. Called only for messages published with `fetch_history`."""
         return []
 
+    async def channel_jid(self, channel: str) -> str:
+        """From the platform's own id, as a config has it."""
+        raise GiveUp("this platform has no channels")
+
+    async def link(self, thread: Address) -> str:
+        """Its permalink, if the platform has them."""
+        return ""
+
     async def direct_address(self, person: Sender) -> Address:
         raise GiveUp("this platform has no direct messages")

@@ -56,4 +56,18 @@ class AskImage(Ask[bytes], frozen=True, kw_only=True):
     reference: str
 
 
-AnyAsk = AskAudience | AskMember | AskPrivateMember | AskHistory | AskImage
+class AskChannel(Ask[str], frozen=True, kw_only=True):
+    """The JID of the channel with this id. `address` names only the room."""
+
+    answer_type = str
+
+    channel: str
+
+
+class AskLink(Ask[str], frozen=True, kw_only=True):
+    """A thread's permalink. Empty where the platform has none."""
+
+    answer_type = str
+
+
+AnyAsk = AskAudience | AskMember | AskPrivateMember | AskHistory | AskImage | AskChannel | AskLink

@@ -18,7 +18,8 @@ def shard_of(key: str) -> int:
 
 
 def adapter_subject(stem: str, platform: str, room: str) -> str:
-    return f"summons.{stem}.{platform}.{room or '-'}"
+    """Whatever has no room, such as a hook's answer, is kept by the web chat's adapter."""
+    return f"summons.{stem}.{platform}.{room}" if room else f"summons.{stem}.web.-"
 
 
 class Message(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=str.lower):
@@ -86,6 +87,14 @@ class Moved(ForRouter, frozen=True, kw_only=True):
     former: Address
     former_channel: str | None = None  # given when the whole chat moved, with all its threads
     audience: Audience | None = None
+
+
+class Errand(ForRouter, frozen=True, kw_only=True):
+    """A message from one agent for another, sent by a tool call in `run`."""
+
+    run: str
+    message: Inbound
+    agent: str = ""  # for a side run; with none, it is for whoever answers at `address`
 
 
 class Wake(Message, frozen=True, kw_only=True):

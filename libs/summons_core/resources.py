@@ -56,6 +56,7 @@ class Workspace(Resource, frozen=True, kw_only=True):
 class Room(Resource, frozen=True, kw_only=True, tag_field="platform"):
     # Where anyone can add the bot to a group, only listed chats are served.
     anyone_can_add_bot: ClassVar[bool] = False
+    opens_threads: ClassVar[bool] = True
 
     token: Secret
     allow: Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -83,6 +84,7 @@ class Room(Resource, frozen=True, kw_only=True, tag_field="platform"):
 
 class TelegramRoom(Room, frozen=True, kw_only=True, tag="telegram"):
     anyone_can_add_bot = True
+    opens_threads = False
 
     api_url: str = "https://api.telegram.org"
 
@@ -208,10 +210,13 @@ class Config(Resource, frozen=True, kw_only=True):
             return ()
         return self.workspaces[target].repos if target in self.workspaces else (target,)
 
-    def budget_of(self, key: str) -> float | None:
-        """The daily budget of the resource at a key such as rooms.team."""
+    def at(self, key: str) -> object:
+        """The resource at a key such as rooms.team, or None."""
         kind, _, name = key.partition(".")
-        return getattr(getattr(self, kind, {}).get(name), "budget_per_day", None)
+        return getattr(self, kind, {}).get(name)
+
+    def budget_of(self, key: str) -> float | None:
+        return getattr(self.at(key), "budget_per_day", None)
 
 
 def secrets_in(value: object) -> Iterator[Secret]:

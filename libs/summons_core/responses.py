@@ -57,6 +57,11 @@ class Card(Struct, frozen=True, kw_only=True, omit_defaults=True):
     links: tuple[tuple[str, str], ...] = ()  # label and http(s) URL, with no space, <> or ()
 
 
+def origin_of(response: str) -> str:
+    """Its key in the config, which its runs are counted against."""
+    return f"responses.{response}"
+
+
 class ForResponse(Message, frozen=True, kw_only=True):
     response: str  # its name under [responses]
     id: str  # with `response`, the same however often this is delivered
@@ -65,7 +70,7 @@ class ForResponse(Message, frozen=True, kw_only=True):
     @property
     def key(self) -> str:
         # A chat's key always has a "|", and a name never does.
-        return f"responses.{self.response}"
+        return origin_of(self.response)
 
     @property
     def subject(self) -> str:

@@ -1,5 +1,7 @@
 """Conversations, and what the router needs to know about one."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from summons_core.chat import Address, Audience
@@ -50,10 +52,17 @@ class Situation(Struct):
     pinned_agent: str
     pinned_topic: str  # the chat's
     followed_topic: str  # the pinned topic that this conversation last followed
+    responses: list[str]  # those whose thread this is, the latest first
+    opening_since: datetime | None  # it is unknown, but may be one that a response is opening
 
     @property
     def open_runs(self) -> list[OpenRun]:
         return [*self.runs, *self.side_runs]
+
+    def fresh_start(self, topic: str) -> tuple[int, str]:
+        """Where a new session's context begins."""
+        starts = ((s.position, s.message) for s in self.fresh_starts if s.topic == topic)
+        return next(starts, (0, ""))
 
     def session_of(self, agent: str, topic: str) -> str | None:
         return next((s.id for s in self.sessions if (s.agent, s.topic) == (agent, topic)), None)
@@ -81,6 +90,14 @@ async def situation(store: Store, address: Address, message: str) -> Situation:
                   ARRAY(SELECT to_json(o) FROM ({_OPEN_RUNS} AND r.side) o) AS side_runs,
                   ARRAY(SELECT to_json(f) FROM fresh_starts f WHERE conversation = c.id)
                       AS fresh_starts,
+                  ARRAY(SELECT response FROM response_threads WHERE conversation = c.id
+                        ORDER BY opened_at DESC) AS responses,
+                  CASE WHEN c.id IS NULL AND $1 <> '' AND $3 <> '' THEN (
+                      SELECT max((SELECT begun_at FROM posts
+                                  WHERE id = split_part(u.thread, ':', 2)))
+                      FROM conversations u
+                      WHERE u.room = $1 AND u.chat = $2 AND u.thread LIKE 'unopened:%')
+                  END AS opening_since,
                   ARRAY(SELECT to_json(s) FROM (
                       SELECT id, agent, topic, audience FROM sessions
                       WHERE conversation = c.id AND ended_at IS NULL AND NOT side) s) AS sessions

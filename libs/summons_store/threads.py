@@ -8,7 +8,8 @@ async def last_active(store: Store, room: str, chat: str, limit: int) -> list[st
     return await store.values(
         str,
         """SELECT thread FROM conversations c JOIN messages m ON m.conversation = c.id
-           WHERE c.room = $1 AND c.chat = $2 AND thread <> '' AND m.run IS NOT NULL
+           WHERE c.room = $1 AND c.chat = $2 AND m.run IS NOT NULL
+             AND thread <> '' AND thread NOT LIKE 'unopened:%'
            GROUP BY thread ORDER BY max(m.position) DESC LIMIT $3""",
         room,
         chat,

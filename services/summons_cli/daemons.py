@@ -14,9 +14,10 @@ from summons_cli.deployments import LISTEN_FILE, from_environment
 from summons_cli.hosting import host
 from summons_cli.private import claim, instance_key, private_nats, private_postgres
 from summons_cli.registry import PLATFORMS, SERVICES, module_of
+from summons_cli.responses import check_once_connected
 from summons_core.clock import Clock
 from summons_core.resources import Config
-from summons_core.tasks import cancel
+from summons_core.tasks import cancel, together
 from summons_service.http import bind, url_of
 from summons_service.runtime import Deployment, Runtime
 
@@ -41,7 +42,7 @@ async def up(config: Config, data: Path, listen: str) -> None:
         runtime = await stack.enter_async_context(Runtime.open(deployment, Clock()))
         await runtime.apply(config)
         _welcome(runtime)
-        await host(runtime, SERVICES, listener)
+        await together(host(runtime, SERVICES, listener), check_once_connected(runtime))
 
 
 async def serve(service: str, data: Path, listen: str) -> None:

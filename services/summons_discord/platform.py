@@ -91,6 +91,12 @@ class Discord(Platform):
                 return await download(self._api.session, attachment.url)
         raise GiveUp("the image has been deleted")
 
+    async def channel_jid(self, channel: str) -> str:
+        return self._directory.jid(await self._directory.channel(int(channel)))
+
+    async def link(self, thread: Address) -> str:
+        return f"https://discord.com/channels/{self._room.guild}/{place_of(thread)}"
+
     async def direct_address(self, person: Sender) -> Address:
         channel = await self._api.start_private_message(person.user)
         return self._inlet.address(direct_jid(int(channel["id"])))

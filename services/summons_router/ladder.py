@@ -7,6 +7,7 @@ from summons_router.commands.about import say_ids
 from summons_router.moves import end_private_sessions
 from summons_router.pins import steer
 from summons_router.requests import take_request
+from summons_router.responses.steering import venue_in_thread
 from summons_router.scene import Scene, set_scene
 from summons_router.venues import venue_of
 from summons_store import sessions
@@ -14,7 +15,7 @@ from summons_store import sessions
 
 async def climb(case: Case, chatid_limit: RateLimit) -> Decision:
     message, situation = case.message, case.situation
-    venue = venue_of(case)
+    venue = await venue_in_thread(case, venue_of(case))
     typed = commands.read(message)
     is_chatid = typed and typed.command.name == "/chatid"
     if is_chatid and (venue is None or (message.direct and venue.room)):
@@ -51,6 +52,8 @@ async def climb(case: Case, chatid_limit: RateLimit) -> Decision:
 
 def _addresses_bot(case: Case, scene: Scene) -> bool:
     message, room, answer = case.message, scene.venue.room, scene.route.answer
+    if message.address.platform == "hook":  # the one bot that is heard
+        return True
     if message.sender.bot or answer == "none":
         return False
     if message.verb == "message":

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from msgspec import structs
+
 from summons_core.resources import Route
 from summons_policy.routes import Facts
+from summons_policy.scopes import is_within
 from summons_router.case import Case
 from summons_router.venues import Venue
 from summons_store.conversations import OpenRun
@@ -38,7 +41,18 @@ def set_scene(case: Case, venue: Venue) -> Scene:
         case.pinned_topic = situation.pinned_topic
     case.topic = case.pinned_topic or unpinned
     pinned = situation.pinned_agent if situation.pinned_agent in case.settings.config.agents else ""
+    if pinned and not _open_to_sender(case, venue, pinned):
+        pinned = ""
+    if route.agent and not _open_to_sender(case, venue, route.agent):
+        route = structs.replace(route, agent=None)
     return Scene(venue, route, by_topic.get(case.topic), pinned)
+
+
+def _open_to_sender(case: Case, venue: Venue, folder: str) -> bool:
+    """A response's thread admits more people than its room does, but only to its own agent."""
+    if not venue.origin.startswith("responses.") or is_within(folder, venue.agents[0]):
+        return True
+    return case.settings.grants.allows(case.message.sender.id, "interact", folder)
 
 
 def _route(case: Case, venue: Venue) -> Route:

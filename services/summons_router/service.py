@@ -3,18 +3,32 @@
 import msgspec
 
 from summons_core.messages import Inbound, Moved
+from summons_core.responses import Delivery, Rejected
+from summons_core.tasks import together
+from summons_router.responses.responder import Responder
 from summons_router.router import Router
 from summons_service.runtime import Runtime
 from summons_service.service import Service
 from summons_service.sharing import share_shards
 from summons_store.leases import Lease
 
-_incoming: msgspec.json.Decoder[Inbound | Moved] = msgspec.json.Decoder(Inbound | Moved)
+Incoming = Inbound | Moved | Delivery | Rejected
+
+_incoming: msgspec.json.Decoder[Incoming] = msgspec.json.Decoder(Incoming)
 
 
 def create(runtime: Runtime) -> Service:
     async def route(lease: Lease, shard: int) -> None:
-        router = Router(runtime, lease)
-        await runtime.consume(lease, f"summons.in.{shard}", _incoming, router.handle)
+        router, responder = Router(runtime, lease), Responder(runtime, lease)
+
+        async def handle(message: Incoming) -> None:
+            if isinstance(message, Delivery | Rejected):
+                return await responder.handle(message)
+            return await router.handle(message)
+
+        await together(
+            runtime.consume(lease, f"summons.in.{shard}", _incoming, handle),
+            responder.lists.run(shard),
+        )
 
     return Service(lambda: share_shards(runtime, "router", route))

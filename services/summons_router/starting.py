@@ -57,8 +57,7 @@ async def _count_start(case: Case, venue: Venue) -> None:
 
 async def _add_session(case: Case, agent: str, *, side: bool) -> str:
     id, audience, topic = new_id(), await case.audience(), case.topic
-    starts = ((s.position, s.message) for s in case.situation.fresh_starts if s.topic == topic)
-    read = next(starts, (0, ""))
+    read = case.situation.fresh_start(topic)
     add = sessions.add(id, case.conversation, agent, audience, topic=topic, side=side, read=read)
     case.writes.append(add)
     return id
@@ -72,6 +71,7 @@ def _new_run(case: Case, venue: Venue, agent: str, session: str) -> NewRun:
         topic=case.topic,
         agent=agent,
         target=venue.target,
+        branch=venue.branch,
         origin=venue.origin,
         owner=venue.owner,
         asker=case.message.sender.id,

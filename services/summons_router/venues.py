@@ -9,7 +9,7 @@ from summons_router.case import Case
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Venue:
-    """A room or a chat link, as the rest of the ladder sees it."""
+    """A room, a chat link, a hook or a response's thread, as the rest of the ladder sees it."""
 
     origin: str  # its key in the config
     agents: tuple[str, ...]
@@ -19,6 +19,7 @@ class Venue:
     quiet_minutes: tuple[float, float]
     room: Room | None = None  # with none, whoever reached it holds its token
     allow: tuple[str, ...] = ()
+    branch: str | None = None
     audience: Audience | None = None  # with none, the platform knows
 
     @property
@@ -42,6 +43,9 @@ def venue_of(case: Case) -> Venue | None:
         return _of_room(case, room)
     if message.address.room:
         return None
+    if message.address.platform == "hook":
+        hook = config.hooks.get(message.channel)
+        return _of_link(f"hooks.{message.channel}", hook) if hook else None
     if message.sender.id == ADMIN:  # `summons chat`, which only the operator can run
         agent = message.address.chat.partition(":")[2]
         return _of_link("terminal", ChatLink(agent=agent, private=True))

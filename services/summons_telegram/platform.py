@@ -18,7 +18,7 @@ from summons_core.resources import TelegramRoom
 from summons_telegram import sending
 from summons_telegram.api import Api, Migrated
 from summons_telegram.formatting import splitter
-from summons_telegram.names import audience_of, chat_id_of, migration
+from summons_telegram.names import audience_of, chat_id_of, jid, migration
 from summons_telegram.polling import Poller
 
 _PRIVACY_MODE = (
@@ -78,6 +78,9 @@ class Telegram(Platform):
     async def is_private_member(self, user: str, channel: str) -> bool:
         chat_id = await self._chat_with(int(user), int(channel))
         return chat_id is not None and await self._audience(chat_id) == "private"
+
+    async def channel_jid(self, channel: str) -> str:
+        return jid(int(channel))
 
     async def direct_address(self, person: Sender) -> Address:
         return self._inlet.address(person.id)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
+from urllib.parse import quote
 
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
@@ -28,6 +29,7 @@ class Zulip(Platform):
     def __init__(self, inlet: Inlet, room: ZulipRoom) -> None:
         self._inlet = inlet
         self._api = Api(room)
+        self._site = room.site.rstrip("/")
         self._jids = Jids(room.site)
         self._groups = Groups(self._api)
 
@@ -79,6 +81,17 @@ class Zulip(Platform):
 
     async def image(self, reference: str) -> bytes:
         return await self._api.download(reference)
+
+    async def channel_jid(self, channel: str) -> str:
+        return self._jids.channel(int(channel))
+
+    async def link(self, thread: Address) -> str:
+        """Zulip follows `near` to wherever that message is by then."""
+        place = await locate(self._link, thread)
+        if isinstance(place, Direct):
+            return ""
+        topic = quote(place.topic, safe="").replace(".", "%2E").replace("%", ".")
+        return f"{self._site}/#narrow/stream/{place.channel}/topic/{topic}/near/{thread.thread}"
 
     async def direct_address(self, person: Sender) -> Address:
         return self._inlet.address(self._jids.direct([int(person.user)]))

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 
 from summons_cli.config import forms
 from summons_cli.config.faults import Fault, Key, hint, near_miss, require_known, shown
-from summons_core.resources import Config, Response, TelegramRoom
+from summons_core.resources import Config, Response
 from summons_hooks import verifying
 from summons_hooks.cron import next_due
 from summons_hooks.matching import parse_match
@@ -112,7 +112,7 @@ def _check_place(key: Key, response: Response, config: Config) -> None:
     form = "the id of a group or channel, which /chatid gives there"
     forms.require_form((*key, "channel"), response.channel, pattern, form)
     needs_threads = response.conversation in ("per-alert", "per-request")
-    if isinstance(room, TelegramRoom) and needs_threads and not response.one_thread:
+    if needs_threads and not room.opens_threads and not response.one_thread:
         raise Fault((*key, "conversation"), f"is {shown(response.conversation)}, {_NO_THREADS}")
 
 
