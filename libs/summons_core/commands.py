@@ -17,6 +17,11 @@ class Command(NamedTuple):
     def usage(self) -> str:
         return f"{self.name} {self.arguments}".rstrip()
 
+    @property
+    def reaches_links(self) -> bool:
+        """A visitor who has been made an admin can answer a held call's buttons."""
+        return self.on_links or self.who == "admin"
+
 
 class Typed(NamedTuple):
     command: Command

@@ -58,6 +58,6 @@ async def help(case: Case, order: Order) -> None:
     lines = [
         f"{code(command.usage)}: {command.help}"
         for command in COMMANDS.values()
-        if (command.on_links if on_link else ranks_as(case, command.who))
+        if ranks_as(case, command.who) and (command.reaches_links or not on_link)
     ]
     case.say("\n".join([*lines, *_PINS]))
