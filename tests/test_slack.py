@@ -6,8 +6,10 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from typer.testing import CliRunner
 
+from summons_bus.asking import ask
 from summons_cli.main import app
 from summons_core import limits
+from summons_core.asks import AskChannel, AskLink
 from summons_core.chat import Address, File
 from summons_core.errors import FixSetup
 from summons_core.ids import new_id
@@ -194,7 +196,9 @@ async def test_an_unreadable_event_is_parked_and_the_rest_flows(slack, channel, 
     channel.say("{bot} hello", attachments=[{"id": 1, "text": "half an emoji: \ud83d"}])
     await slack.posted("Noted.")
     await settle(slack, summons)
-    assert len(await summons.parked()) == 2
+    parked = [body for (body,) in await summons.sql("SELECT body FROM parked")]
+    assert len(parked) == 2
+    assert not any(b'"token"' in body for body in parked)
 
 
 async def test_an_event_is_acknowledged_only_once_it_is_durable(slack, channel, start, monkeypatch):
@@ -332,6 +336,14 @@ async def test_a_file_opens_a_thread_under_its_title(slack, channel, start):
     await settle(slack, summons)
     title, chart = slack.posts
     assert (title.text, chart.thread) == ("*Load*", title.ts)
+
+
+async def test_a_channels_id_gives_its_jid_and_a_thread_its_link(slack, channel, start):
+    root, bus = channel.say("Disk full."), (await start(slack.toml())).runtime.bus
+    jid = await ask(bus, AskChannel(address=Address("slack", "team", ""), channel=channel.id))
+    link = await ask(bus, AskLink(address=Address("slack", "team", jid, root)))
+    assert jid == f"slack:{TEAM}/channel/{channel.id}"
+    assert link.endswith(f"/archives/{channel.id}/p{root.replace('.', '')}")
 
 
 # The connection

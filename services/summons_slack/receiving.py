@@ -27,6 +27,7 @@ from summons_slack.wire import MessageEvent, Press, Reaction, ts_of
 Read = Callable[[], Awaitable[Inbound | None]]
 
 _CURSOR = "published"
+_CREDENTIALS = ("token", "response_url", "trigger_id")
 _TRAIL_SECONDS = 360  # Slack's last retry of an event comes after about five minutes
 
 log = structlog.get_logger()
@@ -98,7 +99,8 @@ class Receiver:
         await self._socket.acknowledge(frame)
 
     async def _park(self, frame: Frame, error: Exception) -> None:
-        await self._inlet.park(json.dumps(frame.payload).encode(), str(error))
+        kept = {key: value for key, value in frame.payload.items() if key not in _CREDENTIALS}
+        await self._inlet.park(json.dumps(kept).encode(), str(error))
 
     async def _catch_up(self, channel: str) -> None:
         """Runs in the channel's lane, so a channel where someone is talking need not queue."""
