@@ -162,3 +162,9 @@ async def test_the_terminal_says_why_it_changes_nothing(crew, summons, terminal)
         status, said = await terminal(line)
         assert (status, words in said) == (1, True), said
     assert (await summons.runtime.refresh()).config.grants == before
+
+
+async def test_a_deny_on_a_misspelt_role_is_warned_of(crew, tmp_path):
+    config = crew.toml("[roles.staff]\nmembers = []\n" + grant("role:staf", "*", effect="deny"))
+    (tmp_path / "summons.toml").write_text(config)
+    assert "Nobody is in role:staf:" in (await run(tmp_path, "check", "summons.toml"))[1]
