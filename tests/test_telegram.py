@@ -317,7 +317,7 @@ async def test_an_answer_costs_one_call_a_post(telegram, group, settle):
     group.say("{bot} hello")
     await settle()
     methods = [call.method for call in telegram.calls if call.method != "getUpdates"]
-    assert methods == ["getMe", "sendMessage", "sendMessage"]
+    assert methods == ["getMe", "setMyCommands", "sendMessage", "sendMessage"]
 
 
 async def test_rejected_formatting_still_delivers_the_text(telegram, group, summons):
