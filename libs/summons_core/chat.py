@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Audience = Literal["public", "private"]
 
+FOLDER = r"[a-z0-9_-]++(?:/[a-z0-9_-]++)*"
 TOPIC = r"\w[\w-]*"
 
 
@@ -28,6 +29,14 @@ class Sender(Struct, frozen=True, omit_defaults=True):
     def user(self) -> str:
         """The platform's own id."""
         return self.id.partition("/")[2]
+
+
+class Bot(Struct, frozen=True):
+    """How a newcomer finds a room's bot."""
+
+    name: str
+    place: str  # the platform, with the workspace where there are several
+    start_link: str = ""  # with a word appended, it offers to send the bot that word
 
 
 class Quote(Struct, frozen=True):

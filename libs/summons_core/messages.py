@@ -147,6 +147,7 @@ class Post(ForAdapter, frozen=True, kw_only=True):
     edits: str = ""  # the id of the Post whose text and buttons this one replaces
     opens: str = ""  # the title of a new thread; see `unopened_thread`
     only_for: Sender | None = None  # goes to this person's direct messages instead
+    sealed: bytes = b""  # the end of its text, sealed under its id: a credential for `only_for`
 
 
 UNOPENED = "unopened:"

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import chain
 from typing import NamedTuple
 
+from summons_core.chat import Address
 from summons_core.resources import Route
 
 KEYS = ("platform", "room", "chat_jid", "sender", "verb")
@@ -41,6 +42,20 @@ def glob_matches(glob: str, value: str) -> bool:
 
 def terms_match(terms: Terms, facts: Facts) -> bool:
     return all(any(glob_matches(glob, value) for value in facts[key]) for key, glob in terms)
+
+
+def facts_of(address: Address, sender: str, verb: str, former_jids: Sequence[str] = ()) -> Facts:
+    return {
+        "platform": [address.platform],
+        "room": [address.room],
+        "chat_jid": [address.chat, *former_jids],
+        "sender": [sender],
+        "verb": [verb],
+    }
+
+
+def is_catch_all(route: Route) -> bool:
+    return _Rule(parse_match(route.match), route).is_catch_all
 
 
 class Routes:

@@ -14,6 +14,10 @@ from summons_store.store import Store, Write, require
 State = Literal["open", "ending", "closed"]
 Outcome = Literal["finished", "quiet", "stopped", "exposed", "unconfigured", "failed"]
 
+# Agents that write to each other's open runs sink deeper, until a request comes from outside.
+_RECEIVE = """received = received + 1, deadline = NULL,
+              depth = CASE WHEN $2::int = 0 THEN 0 ELSE greatest(depth, $2) END"""
+
 
 class NewRun(Struct, kw_only=True):
     id: str
@@ -44,6 +48,7 @@ class Run(NewRun, kw_only=True):
 
     state: State
     received: int
+    relayed: int
     taken: int
     turns: int
     turn_steps: int
@@ -75,7 +80,7 @@ class Run(NewRun, kw_only=True):
         return not self.received
 
     def quiet_time(self, taken: int) -> timedelta:
-        return timedelta(minutes=self.quiet_minutes[taken > 1])
+        return timedelta(minutes=self.quiet_minutes[taken - self.relayed > 1])
 
 
 class Due(Struct):
@@ -136,17 +141,25 @@ def count_start(origin: str, since: datetime, most: int) -> Write:
     return require("SELECT WHERE may_start($1, $2, $3)", origin, since, most)
 
 
-def add(run: NewRun) -> Write:
-    columns = structs.asdict(run) | {"shard": shard_of(run.conversation)}
+def add(run: NewRun, **counters: object) -> Write:
+    """`counters` are for a run that does not begin with a request."""
+    columns = structs.asdict(run) | counters | {"shard": shard_of(run.conversation)}
     places = ", ".join(f"${number + 1}" for number in range(len(columns)))
     sql = f"INSERT INTO runs ({', '.join(columns)}) VALUES ({places}) RETURNING id"
     return require(sql, *columns.values())
 
 
-def join(id: str, *, announced: bool) -> Write:
-    return _while_open(
-        id, "received = received + 1, deadline = NULL, announced = announced OR $2", announced
-    )
+def join(id: str, *, announced: bool, depth: int = 0) -> Write:
+    return _while_open(id, f"{_RECEIVE}, announced = announced OR $3", depth, announced)
+
+
+def relay(id: str) -> Write:
+    """`join`, for a webhook or a schedule, which come on another lane than mentions do.
+
+    Either locks the run before its message draws a position, since required writes go first. So a
+    run's requests commit in the order of their positions, and the read cursor skips none.
+    """
+    return _while_open(id, "received = received + 1, relayed = relayed + 1, deadline = NULL")
 
 
 def set_aside(id: str) -> Write:
@@ -154,9 +167,9 @@ def set_aside(id: str) -> Write:
     return _while_open(id, "side = true, deadline = NULL")
 
 
-def take_back(id: str) -> Write:
+def take_back(id: str, *, depth: int) -> Write:
     """Undoes `set_aside`, for one more request."""
-    return _while_open(id, "side = false, received = received + 1, deadline = NULL")
+    return _while_open(id, f"{_RECEIVE}, side = false", depth)
 
 
 def continue_turn(id: str, *, taken: int, cost: float) -> Write:

@@ -16,6 +16,7 @@ import uvloop
 from summons_cli import DEFAULT_CONFIG, DEFAULT_DATA, terminal
 from summons_cli import config as configs
 from summons_cli.registry import SERVICES
+from summons_core import limits
 from summons_core.errors import FixSetup, SummonsError
 from summons_core.resources import ADMIN, Config, Grant
 
@@ -88,7 +89,9 @@ def check(file: ConfigFile) -> None:
 def apply(file: ConfigFile, data: Instance = None) -> None:
     """Load a config into a running instance."""
     config = _load(file)
-    _on_instance(data, lambda runtime: runtime.apply(config))
+    from summons_cli.responses import apply_and_check
+
+    _on_instance(data, lambda runtime: apply_and_check(runtime, config))
     terminal.say(f"{file} is applied.")
 
 
@@ -110,6 +113,40 @@ def hooks(data: Instance = None) -> None:
     from summons_cli.hooks import show
 
     _on_instance(data, show)
+
+
+@app.command()
+def mcp_token(
+    chat: Annotated[str | None, typer.Option(metavar="JID", help="To act in this chat.")] = None,
+    agent: Annotated[str | None, typer.Option(metavar="FOLDER", show_default="the chat's")] = None,
+    hours: Annotated[float, typer.Option(min=0.01, max=limits.MCP_TOKEN_HOURS)] = 24,
+    run: Annotated[str | None, typer.Option(metavar="ID", help="To act in an open run.")] = None,
+    revoke: Annotated[str | None, typer.Option(metavar="ID", help="End a token's run.")] = None,
+    data: Instance = None,
+) -> None:
+    """Print the URL and a token with which an MCP client can call an agent's tools."""
+    from summons_cli import mcp_token as tokens
+
+    if chat and not (run or revoke):
+        _on_instance(data, lambda runtime: tokens.for_chat(runtime, chat, agent, hours))
+    elif run and not (chat or agent or revoke):
+        _on_instance(data, lambda runtime: tokens.for_run(runtime, run))
+    elif revoke and not (chat or agent or run):
+        _on_instance(data, lambda runtime: tokens.revoke(runtime, revoke))
+    else:
+        raise FixSetup("Give one of --chat JID [--agent FOLDER], --run ID and --revoke ID.")
+
+
+@app.command()
+def deliveries(
+    response: Annotated[str | None, typer.Option(metavar="NAME", show_default="all")] = None,
+    limit: Limit = 30,
+    data: Instance = None,
+) -> None:
+    """Say how recent requests to responses were read, and what became of them."""
+    from summons_cli.responses import show_deliveries
+
+    _on_instance(data, lambda runtime: show_deliveries(runtime, response, limit))
 
 
 @app.command()

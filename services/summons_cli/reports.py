@@ -13,6 +13,9 @@ from summons_store import messages, parking
 _RULES = {
     "not-served": "the chat is not in its room's channels",
     "not-allowed": "the sender is not in allow, or allow is everyone and the chat is not private",
+    "invite-rate": "the sender has tried too many invite codes",
+    "gate-rate": "the sender has asked for their place at a gate too often",
+    "no-room": "an invite is made in a room, whose bot it names",
     "denied": "a grant denies the sender",
     "other-agent": "another agent's run is open",
     "owner-repo": "the owner holds no repo: grant",
@@ -21,6 +24,14 @@ _RULES = {
     "runs-per-hour": "runs_per_hour is reached",
     "above-sender": "the command needs an admin of the folder, or an operator",
     "not-on-links": "chat links do not take that command",
+    "unknown-call": "no held call has that id",
+    "decided-call": "the held call was already decided, expired or withdrawn",
+    "unknown-rule": "no /always rule has that id",
+    "too-deep": "work has passed from agent to agent too often",
+    "wider-audience": "a private session sent it to a public chat",
+    "out-of-scope": "the sender's inject_message grant does not cover that chat's agent",
+    "nobody-answers": "that chat is only observed, or its agent is gone",
+    "sender-stopped": "the run that sent it was stopped",
     "usage": "the command's arguments are wrong",
 }
 

@@ -46,6 +46,9 @@ class Case:
         self.admitted = False
         self.pinned_topic = situation.followed_topic  # what the conversation follows from now on
         self.topic = ""  # of the session and the run: the pinned one, else the route's
+        # An agent's message carries these over from the run that sent it.
+        self.asker = message.sender.id
+        self.depth = 0
         self.writes: list[Write] = []
         self.outgoing: list[Message] = []
         self._audience = message.audience

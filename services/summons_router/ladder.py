@@ -4,13 +4,12 @@ from summons_core.rate import RateLimit
 from summons_router import commands
 from summons_router.case import Case, Decision, Refused
 from summons_router.commands.about import say_ids
-from summons_router.moves import end_private_sessions
+from summons_router.moves import end_private_sessions, make_sessions_private
 from summons_router.pins import steer
 from summons_router.requests import take_request
 from summons_router.responses.steering import venue_in_thread
 from summons_router.scene import Scene, set_scene
 from summons_router.venues import venue_of
-from summons_store import sessions
 
 
 async def climb(case: Case, chatid_limit: RateLimit) -> Decision:
@@ -36,8 +35,7 @@ async def climb(case: Case, chatid_limit: RateLimit) -> Decision:
             scene = set_scene(case, venue)
             addressed = typed or _addresses_bot(case, scene)
         elif not typed:  # a command gives no session anything to read, and /new may end them
-            public = (session for session in situation.sessions if session.audience == "public")
-            case.writes.extend(sessions.make_private(session.id) for session in public)
+            case.writes += make_sessions_private(situation)
     if not addressed:
         return _observe(case)
     if typed:

@@ -28,6 +28,11 @@ async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
     await runtime.commit(lease, *writes, send=outgoing)
 
 
+def make_sessions_private(situation: Situation) -> list[Write]:
+    """Before they read anything in a chat that has become private."""
+    return [sessions.make_private(s.id) for s in situation.sessions if s.audience == "public"]
+
+
 def end_private_sessions(
     situation: Situation, now: datetime, writes: list[Write], outgoing: list[Message]
 ) -> None:

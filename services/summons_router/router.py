@@ -1,13 +1,16 @@
 """Turns each message into one commit: its fate, the change of state, and what to send."""
 
+from collections.abc import Awaitable, Callable
+
 import structlog
 
 from summons_core import limits
-from summons_core.messages import Inbound, Moved
+from summons_core.messages import Errand, Inbound, Moved
 from summons_core.rate import RateLimit
-from summons_router import ladder
+from summons_router import errands, ladder
 from summons_router.case import Case, Decision, Refused
 from summons_router.moves import follow
+from summons_router.strangers import Doorstep, without_invites
 from summons_service.runtime import Runtime
 from summons_store import conversations, messages
 from summons_store.leases import Lease
@@ -20,18 +23,30 @@ class Router:
         self._runtime = runtime
         self._lease = lease
         self._chatid_limit = RateLimit(limits.CHATID_REPLIES_PER_MINUTE, 60)
+        self._doorstep = Doorstep()
 
-    async def handle(self, message: Inbound | Moved) -> None:
+    async def handle(self, message: Inbound | Moved | Errand) -> None:
         """On a Conflict the consumer calls again, and the message is decided afresh."""
         if isinstance(message, Moved):
             return await follow(self._runtime, self._lease, message)
+        if isinstance(message, Errand):
+            return await self._decide(message.message, lambda case: errands.decide(case, message))
+        return await self._decide(message, self._climb)
+
+    async def _climb(self, case: Case) -> Decision:
+        try:
+            return self._doorstep.take_code(case) or await ladder.climb(case, self._chatid_limit)
+        except Refused as refusal:
+            return await self._doorstep.try_gates(case, refusal) or case.refuse(refusal)
+
+    async def _decide(self, message: Inbound, judge: Callable[[Case], Awaitable[Decision]]) -> None:
         situation = await conversations.situation(self._runtime.store, message.address, message.id)
         if situation.duplicate:
             return await self._count_duplicate(message)
         settings = await self._runtime.settings_at(situation.config_version)
         case = Case(self._runtime, settings, message, situation)
         try:
-            decision = await ladder.climb(case, self._chatid_limit)
+            decision = await judge(case)
         except Refused as refusal:
             decision = case.refuse(refusal)
         return await self._commit(case, decision)
@@ -44,7 +59,7 @@ class Router:
         elif case.admitted and case.pinned_topic != case.situation.followed_topic:
             writes.append(conversations.follow_topic(case.conversation, case.pinned_topic))
         record = messages.record(
-            message,
+            without_invites(message),
             decision.fate,
             decision.rule,
             case.now,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from summons_core.resources import Route
-from summons_policy.routes import Facts
+from summons_policy.routes import facts_of
 from summons_policy.scopes import is_within
 from summons_router.case import Case
 from summons_router.venues import Venue
@@ -59,11 +59,6 @@ def _route(case: Case, venue: Venue) -> Route:
     if venue.room is None:
         return _NO_ROUTE
     message = case.message
-    facts: Facts = {
-        "platform": [message.address.platform],
-        "room": [message.address.room],
-        "chat_jid": [message.address.chat, *case.situation.former_jids],
-        "sender": [message.sender.id],
-        "verb": [message.verb],
-    }
+    verb = "mention" if case.depth else message.verb  # an agent's message is meant for the bot
+    facts = facts_of(message.address, message.sender.id, verb, case.situation.former_jids)
     return case.settings.routes.first(facts) or _NO_ROUTE

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from summons_core.messages import Inbound, Moved
+from summons_core.messages import Errand, Inbound, Moved
 from summons_core.responses import Delivery, Rejected
 from summons_core.tasks import together
 from summons_router.responses.responder import Responder
@@ -12,7 +12,7 @@ from summons_service.service import Service
 from summons_service.sharing import share_shards
 from summons_store.leases import Lease
 
-Incoming = Inbound | Moved | Delivery | Rejected
+Incoming = Inbound | Moved | Errand | Delivery | Rejected
 
 _incoming: msgspec.json.Decoder[Incoming] = msgspec.json.Decoder(Incoming)
 

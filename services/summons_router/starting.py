@@ -16,7 +16,7 @@ from summons_store.runs import NewRun
 
 def join(case: Case, run: OpenRun) -> Decision:
     announce = _is_announced(case) and not run.announced
-    case.writes.append(runs.join(run.id, announced=announce))
+    case.writes.append(runs.join(run.id, announced=announce, depth=case.depth))
     if announce:
         _post_opening_line(case, run.id, run.agent, run.target)
     _hand_over(case, run.id)
@@ -27,7 +27,7 @@ async def start(case: Case, venue: Venue, agent: str) -> Decision:
     session = case.situation.session_of(agent, case.topic)
     for run in case.situation.side_runs:
         if run.session == session:  # a pin set it aside, and a session has one run at a time
-            case.writes.append(runs.take_back(run.id))
+            case.writes.append(runs.take_back(run.id, depth=case.depth))
             _hand_over(case, run.id)
             return Decision("joined", run=run.id)
     await _count_start(case, venue)
@@ -35,16 +35,14 @@ async def start(case: Case, venue: Venue, agent: str) -> Decision:
     return _begin(case, _new_run(case, venue, agent, session))
 
 
-async def start_side(
-    case: Case, venue: Venue, agent: str, *, root: bool = False, depth: int = 0
-) -> Decision:
+async def start_side(case: Case, venue: Venue, agent: str, *, root: bool = False) -> Decision:
     """One turn on `case.message`, in a session of its own, with no opening or closing line.
 
     Its audience is the case's. The caller has checked the target.
     """
     await _count_start(case, venue)
     run = _new_run(case, venue, agent, await _add_session(case, agent, side=True))
-    return _begin(case, structs.replace(run, side=True, announced=False, root=root, depth=depth))
+    return _begin(case, structs.replace(run, side=True, announced=False, root=root))
 
 
 async def _count_start(case: Case, venue: Venue) -> None:
@@ -74,7 +72,8 @@ def _new_run(case: Case, venue: Venue, agent: str, session: str) -> NewRun:
         branch=venue.branch,
         origin=venue.origin,
         owner=venue.owner,
-        asker=case.message.sender.id,
+        asker=case.asker,
+        depth=case.depth,
         announced=_is_announced(case),
         quiet_minutes=venue.quiet_minutes,
         started_at=case.now,

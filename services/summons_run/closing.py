@@ -1,12 +1,11 @@
 """The step that ends a run, and its closing line."""
 
-from datetime import timedelta
-
 from msgspec import structs
 
 from summons_core.messages import Message
 from summons_core.text import code, counted, duration, plain
 from summons_run.desk import Desk
+from summons_run.holding import withdraw
 from summons_run.posts import post
 from summons_store import runs, sessions
 from summons_store.runs import Outcome, Run
@@ -30,12 +29,17 @@ async def close(desk: Desk, run: Run, outcome: Outcome) -> None:
         outgoing = [structs.replace(line, audience="public")] if run.announced else []
     elif run.announced:
         outgoing.append(post(run, "closing", await _closing_line(desk, run, outcome)))
+    elif run.side and run.summary:  # it has no closing line to carry this
+        outgoing.append(post(run, "answer", run.summary))
+    elif run.side and outcome in ("unconfigured", "failed"):
+        outgoing.append(post(run, "notice", f"{_HEADLINES[outcome]}."))
     outgoing.append(desk.runtime.event("run.closed", run=run.id, outcome=outcome, cost=run.cost))
-    await desk.commit(runs.close(run, outcome, desk.clock.now()), send=outgoing)
+    settled, cards = withdraw(desk, run, exposed=outcome == "exposed")
+    await desk.commit(runs.close(run, outcome, desk.clock.now()), *settled, send=cards + outgoing)
 
 
 async def _closing_line(desk: Desk, run: Run, outcome: Outcome) -> str:
-    quiet = duration(timedelta(minutes=run.quiet_minutes[run.taken > 1]))
+    quiet = duration(run.quiet_time(run.taken))
     headline = _HEADLINES[outcome].format(quiet=quiet)
     link = f"[Run]({desk.runtime.run_url(run.id)})"
     facts = [f"{counted(run.taken, 'request')} handled"]

@@ -48,9 +48,9 @@ class Office:
 
 
 class Desk:
-    """What one run has at hand."""
+    """What one run has at hand. With no lease, it serves one call over MCP."""
 
-    def __init__(self, office: Office, lease: Lease, run_id: str) -> None:
+    def __init__(self, office: Office, lease: Lease | None, run_id: str) -> None:
         self.office = office
         self.runtime = office.runtime
         self.clock = office.runtime.clock

@@ -7,10 +7,11 @@ from datetime import timedelta
 import msgspec
 import structlog
 
-from summons_core.errors import SummonsError
+from summons_core.errors import SummonsError, TryAgain
 from summons_core.messages import Wake
 from summons_core.tasks import together
 from summons_run.desk import Desk, Office
+from summons_run.mcp.endpoint import endpoint
 from summons_run.worker import Worker
 from summons_service.health import STARTING
 from summons_service.runtime import Runtime
@@ -28,7 +29,8 @@ log = structlog.get_logger()
 
 
 def create(runtime: Runtime) -> Service:
-    return Service(_RunService(runtime).run)
+    service = _RunService(runtime)
+    return Service(service.run, [endpoint(runtime, service.office)])
 
 
 class _Shard:
@@ -59,11 +61,18 @@ class _RunService:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._shards: dict[int, _Shard] = {}
+        self._office: Office | None = None
+
+    def office(self) -> Office:
+        if self._office is None:
+            raise TryAgain("the run service is starting")
+        return self._office
 
     async def run(self) -> None:
         runtime = self._runtime
         runtime.health.report("run", STARTING)
         async with Office.open(runtime) as office:
+            self._office = office
 
             async def work(lease: Lease, number: int) -> None:
                 self._shards[number] = shard = _Shard(office, lease)

@@ -6,9 +6,10 @@ resuming after a crash, steering and stopping are all just the next step.
 
 from enum import Enum, auto
 
-from summons_run.acting import act
+from summons_run.acting import act, act_for_client
 from summons_run.closing import close
 from summons_run.desk import Desk
+from summons_run.holding import keep_waiting
 from summons_run.thinking import think
 from summons_store import runs
 from summons_store.runs import Outcome, Run
@@ -34,6 +35,14 @@ async def step(desk: Desk) -> Next:
     ):
         return await _close(desk, run, "unconfigured")
 
+    now = desk.clock.now()
+    for held in run.held:
+        if held.outside and not held.waits(now):
+            await act_for_client(desk, run, held)
+            return Next.STEP
+    if (own := run.own_held_call) and own.waits(now):
+        await keep_waiting(desk, run, own)
+        return Next.WAIT
     if run.turn_steps:
         history = await desk.history(run)
         if calls := history.unanswered_calls():
@@ -42,11 +51,14 @@ async def step(desk: Desk) -> Next:
     if run.requests or (run.turn_steps and run.summary is None):
         turn_goes_on = await think(desk, run)
         return Next.STEP if turn_goes_on or run.side else Next.WAIT
-    if run.summary is not None or run.side:
+    if run.summary is not None or (run.side and not run.for_client):
         return await _close(desk, run, "finished")
-    if run.deadline is None or run.deadline <= desk.clock.now():
-        return await _close(desk, run, "quiet")
-    return Next.WAIT
+    if run.deadline and run.deadline > now:
+        return Next.WAIT
+    if run.held and not run.for_client:  # the quiet clock stands still
+        await keep_waiting(desk, run, run.held[0])
+        return Next.WAIT
+    return await _close(desk, run, "quiet")
 
 
 async def _close(desk: Desk, run: Run, outcome: Outcome) -> Next:

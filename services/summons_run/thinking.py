@@ -1,7 +1,6 @@
 """The step that asks the model."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from msgspec import structs
 from pydantic_ai.messages import (
@@ -25,6 +24,7 @@ from summons_run.models import Reply, TooLong
 from summons_run.posts import post
 from summons_run.prompt import instructions
 from summons_run.requests import read_requests
+from summons_run.tools.tool import Call
 from summons_store import runs
 from summons_store.runs import Run
 
@@ -93,7 +93,7 @@ async def _ask(
                 config.agents[run.agent].model,
                 history.followed_by(request),
                 await instructions(desk, run),
-                tools=gateway.definitions(desk, run),
+                tools=gateway.definitions(Call(desk, run)),
                 watcher=drafts,
             )
         except TooLong:
@@ -117,10 +117,8 @@ async def _commit(
     if goes_on:
         progress = runs.continue_turn(run.id, taken=taken, cost=cost)
     else:
-        quiet = timedelta(minutes=run.quiet_minutes[taken > 1])
-        progress = runs.end_turn(
-            run.id, taken=taken, cost=cost, quiet_until=desk.clock.now() + quiet
-        )
+        quiet_until = desk.clock.now() + run.quiet_time(taken)
+        progress = runs.end_turn(run.id, taken=taken, cost=cost, quiet_until=quiet_until)
         outgoing += await desk.status.end(run)
         outgoing.append(desk.runtime.event("turn.ended", run=run.id, cost=run.cost + cost))
     await history.append(

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import PurePosixPath
 
-from summons_cli.config.faults import spelled
+from summons_cli.config.faults import near_miss, spelled
 from summons_core.resources import NO_MODEL, Config
+from summons_policy.scopes import scope_covers
 
 
 def _no_model(config: Config) -> Iterator[str]:
@@ -54,12 +55,24 @@ def _roles_without_members(config: Config) -> Iterator[str]:
             yield f"Nobody is in role:{name}: add [roles.{name}] with its members."
 
 
+def _holds_on_nothing(config: Config) -> Iterator[str]:
+    """A misspelt hold would let through just what it was meant to stop."""
+    for index, hold in enumerate(config.holds):
+        from summons_run.tools import TOOLS  # slow, so only where there is a hold
+
+        if hold.tool != "*" and hold.tool not in TOOLS:
+            yield f"holds[{index}].tool is no tool's name{near_miss(hold.tool, TOOLS) or '.'}"
+        if not any(scope_covers(hold.scope, agent) for agent in config.agents):
+            yield f"holds[{index}].scope covers no agent in this file."
+
+
 _ADVICE = (
     _no_model,
     _no_way_in,
     _rooms_serving_nothing,
     _unserved_channels,
     _scopes_without_agents,
+    _holds_on_nothing,
     _roles_without_members,
 )
 

@@ -6,15 +6,18 @@ from urllib.parse import SplitResult, urlsplit
 
 from summons_cli.config.faults import Fault, Key, may_show, near_miss, require_known, shown
 from summons_core import limits
+from summons_core.chat import FOLDER
 from summons_core.resources import AnyRoom, Config
 from summons_core.secret import Secret
 
 _SEGMENT = r"[a-z0-9_-]++"
-_FOLDER = rf"{_SEGMENT}(?:/{_SEGMENT})*"
 # Names stand in bus subjects and in paths.
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 _PLATFORMS = (*(room.__struct_config__.tag for room in get_args(AnyRoom)), "web")
-_PRINCIPAL_PREFIXES = (*(f"{name}:user/" for name in _PLATFORMS), "account:", "role:", "agent:")
+_PRINCIPAL_PREFIXES = (
+    *(f"{name}:user/" for name in _PLATFORMS),
+    *("web:visitor/", "account:", "role:", "agent:"),
+)
 _PRINCIPAL = re.compile(rf"(?:{'|'.join(_PRINCIPAL_PREFIXES)})[^\s*?]+")
 
 
@@ -39,7 +42,7 @@ def require_name(key: Key, name: str) -> None:
 
 
 def require_folder(key: Key, name: str) -> None:
-    _require_name(key, name, _FOLDER, "lowercase letters, digits, - and _, with / between folders")
+    _require_name(key, name, FOLDER, "lowercase letters, digits, - and _, with / between folders")
 
 
 def _require_name(key: Key, name: str, pattern: str, form: str) -> None:
@@ -51,7 +54,7 @@ def _require_name(key: Key, name: str, pattern: str, form: str) -> None:
 
 
 def require_scope(key: Key, scope: str) -> None:
-    pattern = rf"\*\*?|{_FOLDER}(?:/\*\*?)?"
+    pattern = rf"\*\*?|{FOLDER}(?:/\*\*?)?"
     require_form(key, scope, pattern, "FOLDER, FOLDER/*, FOLDER/**, * or **")
 
 

@@ -7,7 +7,7 @@ from summons_core.messages import Inbound
 from summons_core.text import code
 from summons_router.admission import admit
 from summons_router.case import Case, Decision, Refused
-from summons_router.commands import about, running
+from summons_router.commands import about, approvals, onboarding, running
 from summons_router.commands.order import Order, above_sender, ranks_as
 from summons_router.scene import Scene
 from summons_store import audit
@@ -19,10 +19,15 @@ HANDLERS: dict[str, Handler] = {
     "/new": running.new,
     "/stop": running.stop,
     "/root": running.root,
+    "/approve": approvals.approve,
+    "/reject": approvals.reject,
+    "/always": approvals.always,
     "/ping": about.ping,
     "/chatid": about.chatid,
     "/help": about.help,
     "/status": about.status,
+    "/invite": onboarding.invite,
+    "/gate": onboarding.gate,
 }
 
 
@@ -49,7 +54,7 @@ async def _obey(case: Case, scene: Scene, typed: Typed) -> Decision | None:
     command, arguments = typed
     admission = await admit(case, scene.venue, _agent_concerned(case, scene, command))
     order = Order(command, arguments, scene, admission)
-    if scene.venue.is_link and not command.on_links:
+    if scene.venue.is_link and not command.reaches_links:
         raise Refused("not-on-links", f"{code(command.name)} does not work on a chat link.")
     if not ranks_as(case, command.who):
         raise above_sender(command)

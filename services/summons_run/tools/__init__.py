@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from summons_run.tools import conversation, files, shell
+from summons_run.tools import conversation, files, folders, shell
 from summons_run.tools.tool import Tool
 
 _ALL: tuple[Tool[Any], ...] = (
@@ -13,6 +13,11 @@ _ALL: tuple[Tool[Any], ...] = (
     files.read_file,
     files.write_file,
     files.edit_file,
+    folders.delegate_group,
+    folders.escalate_group,
+    folders.register_group,
+    folders.inject_message,
+    folders.refresh_groups,
 )
 
 TOOLS = {tool.name: tool for tool in _ALL}

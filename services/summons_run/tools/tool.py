@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import msgspec
 from pydantic_ai.tools import ToolDefinition
 
 from summons_core.messages import Message
+from summons_core.resources import Config
 from summons_run.desk import Desk
 from summons_sandbox import Sandbox
 from summons_store.runs import Run
@@ -24,12 +25,25 @@ class Call:
 
     desk: Desk
     run: Run
+    outside: bool = False  # from an MCP client, rather than from the agent's own turn
     writes: list[Write] = field(default_factory=list)
     outgoing: list[Message] = field(default_factory=list)
     summary: str | None = None  # set to end the run
 
+    @property
+    def config(self) -> Config:
+        return self.desk.runtime.settings.config
+
     async def sandbox(self) -> Sandbox:
         return await self.desk.workbench(self.run).sandbox()
+
+    def may(self, tool: str, folder: str, *, by_default: bool = False) -> bool:
+        grants, agent = self.desk.runtime.settings.grants, f"agent:{self.run.agent}"
+        return self.run.root or grants.allows(agent, f"tool:{tool}", folder, by_default=by_default)
+
+    def may_somewhere(self, tool: str) -> bool:
+        grants, agent = self.desk.runtime.settings.grants, f"agent:{self.run.agent}"
+        return self.run.root or grants.holds_somewhere(agent, f"tool:{tool}")
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,9 @@ class Tool(Generic[A]):
     needs_sandbox: bool
     changes_files: bool
     granted_by_default: bool
+    # With this, a grant's scope is about the folder that a call names, and not the agent's own.
+    # It gives None where the tool or the router has to find the folders.
+    names_folder: Callable[[Call, A], str | None] | None
 
     @property
     def name(self) -> str:
@@ -66,7 +83,8 @@ def tool(
     needs_sandbox: bool = False,
     changes_files: bool = False,
     granted_by_default: bool = True,
+    names_folder: Callable[[Call, Any], str | None] | None = None,
 ) -> Callable[[Callable[[Call, A], Awaitable[str]]], Tool[A]]:
     return lambda run: Tool(
-        run, activity, repeatable, needs_sandbox, changes_files, granted_by_default
+        run, activity, repeatable, needs_sandbox, changes_files, granted_by_default, names_folder
     )
