@@ -37,7 +37,7 @@ def _blocks(lines, rendered):
     for line in lines:
         if not (fence := _FENCE.fullmatch(line)):
             rendered.tables += bool(_RULE.fullmatch(line))
-            yield _inline(line, Rendered() if line.startswith(">") else rendered)
+            yield _inline(line, Rendered(links=rendered.links) if line[:1] == ">" else rendered)
             continue
         inside = []
         while (line := next(lines, fence[1]).rstrip()) != fence[1]:
