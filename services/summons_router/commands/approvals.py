@@ -49,6 +49,8 @@ async def _decide(case: Case, order: Order, verdict: Verdict) -> Found:
         raise Refused("unknown-call", f"There is no held call {code(id)}.")
     require_admin(case, order, found.agent)
     call = found.call
+    if found.conversation == case.conversation:  # this very message may have shown it to be public
+        found.run_is_open = any(run.id == call.run for run in case.situation.open_runs)
     if not (call.waits(case.now) and found.run_is_open):
         raise Refused("decided-call", f"Call {code(id)} {_fate(case, found)}.")
     if len(note) > limits.NOTE_CHARACTERS:
