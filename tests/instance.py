@@ -128,7 +128,7 @@ class Instance:
         async def at_rest():
             if await self.sql("SELECT FROM runs WHERE state <> 'closed' AND deadline IS NULL"):
                 return False
-            for stream in ("SUMMONS_IN", "SUMMONS_RUN", "SUMMONS_OUT"):
+            for stream in ("SUMMONS_IN", "SUMMONS_RUN", "SUMMONS_ONBOARD", "SUMMONS_OUT"):
                 if (await self.runtime.bus.jetstream.stream_info(stream)).state.messages:
                     return False
             return True

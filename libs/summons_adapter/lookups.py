@@ -10,6 +10,7 @@ from summons_adapter.platform import Platform
 from summons_core.asks import (
     AnyAsk,
     AskAudience,
+    AskBot,
     AskChannel,
     AskHistory,
     AskImage,
@@ -39,6 +40,8 @@ class Lookups:
         match ask:
             case AskAudience():
                 return await self.audience(ask.address)
+            case AskBot():
+                return platform.bot
             case AskMember():
                 look_up = partial(platform.is_member, ask.user, ask.group)
                 return await self._live(("group", ask.user, ask.group), look_up)

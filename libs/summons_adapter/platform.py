@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import ClassVar
 
 from summons_adapter.pacing import Pace
-from summons_core.chat import Address, Audience, File, Quote, Sender
+from summons_core.chat import Address, Audience, Bot, File, Quote, Sender
 from summons_core.errors import GiveUp
 from summons_core.messages import Button, Post
 
@@ -44,6 +44,8 @@ class Platform(ABC):
 
     chat_pace: ClassVar[Sequence[Pace]] = ()
     room_pace: ClassVar[Sequence[Pace]] = ()
+
+    bot: Bot  # set by `connect`, on a platform that has rooms
 
     @abstractmethod
     def connect(self) -> AbstractAsyncContextManager[object]:

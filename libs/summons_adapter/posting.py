@@ -12,11 +12,13 @@ from summons_adapter.lookups import Lookups
 from summons_adapter.pacing import Pacer
 from summons_adapter.platform import Part, Platform, Sent
 from summons_core.chat import Address, handle
-from summons_core.errors import Conflict, GiveUp, SummonsError
+from summons_core.errors import Conflict, FixSetup, GiveUp, SummonsError
 from summons_core.ids import digest
 from summons_core.messages import UNOPENED, Moved, Post, Seen
 from summons_store import conversations, posts
 from summons_store.store import Write
+
+_UNDELIVERED = "I could not send you a direct message. Write to me there first, then ask again."
 
 log = structlog.get_logger()
 
@@ -38,7 +40,8 @@ class Poster:
         if intent is None:
             raise Conflict("the room's lease has moved")
         if not intent.done:
-            await (self._edit(post) if post.edits else self._post(post, intent))
+            send = self._post_privately if post.only_for else self._post
+            await (self._edit(post) if post.edits else send(post, intent))
         return None
 
     async def _show_seen(self, seen: Seen) -> None:
@@ -46,6 +49,23 @@ class Poster:
             await self._platform.seen(seen.address, seen.message)
         except SummonsError as error:  # a courtesy must not hold up the answer behind it
             log.warning("reaction.failed", room=self._inlet.room, error=str(error))
+
+    async def _post_privately(self, post: Post, intent: posts.Intent) -> None:
+        """Tells of a failure: people block bots, and on Telegram none can write first."""
+        ending = self._runtime.sealer.open(post.id, post.sealed).decode() if post.sealed else ""
+        try:
+            await self._post(structs.replace(post, text=post.text + ending), intent)
+        except (GiveUp, FixSetup):
+            notice = Post(
+                id=digest(post.id, "undelivered"),
+                address=post.address,
+                conversation=post.conversation,
+                kind="notice",
+                text=_UNDELIVERED,
+                reply_to=post.reply_to,
+            )
+            await self._runtime.commit(self._inlet.lease, send=[notice])
+            raise
 
     async def _post(self, post: Post, intent: posts.Intent) -> None:
         address = await self._destination(post, opened=intent.parts_sent > 0)

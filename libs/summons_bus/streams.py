@@ -20,7 +20,7 @@ async def ensure_streams(jetstream: JetStreamContext, replicas: int) -> None:
     # A work queue keeps a message until it is acknowledged, with or without a consumer.
     streams = [
         StreamConfig(subjects=[f"summons.{stem}.>"], retention=RetentionPolicy.WORK_QUEUE)
-        for stem in ("in", "run", "out")
+        for stem in ("in", "run", "onboard", "out")
     ]
     streams.append(
         StreamConfig(subjects=["summons.event.>"], max_age=_EVENT_SECONDS, max_bytes=_EVENT_BYTES)

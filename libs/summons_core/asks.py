@@ -4,7 +4,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
-from summons_core.chat import Address, Audience, Quote
+from summons_core.chat import Address, Audience, Bot, Quote
 
 T = TypeVar("T")
 
@@ -18,6 +18,10 @@ class Ask(Struct, Generic[T], frozen=True, kw_only=True, tag=str.lower):
 
 class AskAudience(Ask[Audience], frozen=True, kw_only=True):
     answer_type = Audience
+
+
+class AskBot(Ask[Bot], frozen=True, kw_only=True):
+    answer_type = Bot
 
 
 class AskMember(Ask[bool], frozen=True, kw_only=True):
@@ -70,4 +74,13 @@ class AskLink(Ask[str], frozen=True, kw_only=True):
     answer_type = str
 
 
-AnyAsk = AskAudience | AskMember | AskPrivateMember | AskHistory | AskImage | AskChannel | AskLink
+AnyAsk = (
+    AskAudience
+    | AskBot
+    | AskMember
+    | AskPrivateMember
+    | AskHistory
+    | AskImage
+    | AskChannel
+    | AskLink
+)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from summons_core.invites import hide_invites
+
 # Shorter values are placeholders such as "x" or "ollama"; hiding them would mangle ordinary text.
 _SHORTEST_HIDDEN = 8
 
@@ -30,7 +32,7 @@ class Secret:
 
 @dataclass(frozen=True, slots=True)
 class Redactor:
-    """Removes known secrets from text on its way to a model, a post or a log."""
+    """Removes known secrets and invites from text on its way to a model, a post or a log."""
 
     _values: tuple[str, ...] = ()
 
@@ -43,7 +45,7 @@ class Redactor:
     def __call__(self, text: str) -> str:
         for value in self._values:
             text = text.replace(value, "[secret]")
-        return text
+        return hide_invites(text)
 
     def finds(self, data: bytes) -> bool:
         return any(value.encode() in data for value in self._values)

@@ -40,7 +40,7 @@ async def begin(store: Store, lease: Lease, post: Post, now: datetime) -> Intent
         post.conversation,
         post.run,
         "edit" if post.edits else "private" if post.only_for else post.kind,
-        structs.replace(post, files=()),
+        structs.replace(post, files=(), sealed=b""),
         now,
         lease.name,
         lease.epoch,
@@ -81,6 +81,12 @@ async def own_message(store: Store, room: str, chat: str, message: str) -> OwnMe
         chat,
         message,
     )
+
+
+async def chat_of(store: Store, room: str, message: str) -> str | None:
+    """Where we sent a message, on a platform whose ids are unique across chats."""
+    sql = "SELECT chat FROM post_parts WHERE room = $1 AND message = $2 LIMIT 1"
+    return await store.value(str, sql, room, message)
 
 
 class News(Struct):

@@ -6,6 +6,7 @@ SERVICES = (
     "router",
     "run",
     "hooks",
+    "onboarding",
     "webchat",
     "console",
     *PLATFORMS,

@@ -11,7 +11,7 @@ from summons_adapter.download import check_size, download
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
 from summons_adapter.platform import Part, Platform, Sent
-from summons_core.chat import Address, Audience, Quote, Sender
+from summons_core.chat import Address, Audience, Bot, Quote, Sender
 from summons_core.errors import GiveUp
 from summons_core.resources import DiscordRoom
 from summons_discord import text
@@ -44,6 +44,7 @@ class Discord(Platform):
             api = self._api = Api(session, room, inlet.clock, cache.granted)
             me = parse(await api.request(Route("GET", "/users/@me")), User)
             log.info("discord.connected", room=inlet.room, bot=me.username)
+            self.bot = Bot(me.username, "Discord")
             reader = text.Reader(cache, me.id)
             directory = self._directory = Directory(api, cache)
             history = self._history = History(api, reader)

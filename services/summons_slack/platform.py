@@ -9,7 +9,7 @@ import structlog
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
 from summons_adapter.platform import Part, Platform, Sent
-from summons_core.chat import Address, Audience, Quote, Sender
+from summons_core.chat import Address, Audience, Bot, Quote, Sender
 from summons_core.resources import SlackRoom
 from summons_slack.api import Api
 from summons_slack.directory import Directory, channel_of
@@ -42,6 +42,7 @@ class Slack(Platform):
             me = await self._api.identify()
             log.info("slack.connected", room=self._inlet.room, team=me.team_id, bot=me.user_id)
             self._site = me.url
+            self.bot = Bot(f"@{me.user}", f"Slack ({me.team})")
             self._directory = Directory(self._inlet, self._api, me)
             self._courier = Courier(self._inlet, self._api, self._history, me.user_id)
             yield

@@ -24,7 +24,9 @@ def ts_of(time: datetime) -> str:
 
 
 class Identity(Struct):
+    team: str
     team_id: str
+    user: str
     user_id: str
     url: str = "https://slack.com/"  # the workspace's, with its final slash
 

@@ -11,7 +11,7 @@ from aiogram.types import BotCommand, Chat, User
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
 from summons_adapter.platform import Part, Platform, Sent
-from summons_core.chat import Address, Audience, Sender
+from summons_core.chat import Address, Audience, Bot, Sender
 from summons_core.commands import COMMANDS
 from summons_core.errors import GiveUp, SummonsError
 from summons_core.resources import TelegramRoom
@@ -48,6 +48,7 @@ class Telegram(Platform):
                 log.warning("telegram.privacy_mode", room=self._inlet.room, advice=_PRIVACY_MODE)
             log.info("telegram.connected", room=self._inlet.room, bot=f"@{me.username}")
             await self._list_commands()
+            self.bot = Bot(f"@{me.username}", "Telegram", f"https://t.me/{me.username}?start=")
             self._poller = Poller(self._inlet, self._api, me)
             yield
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace
 from summons_adapter.platform import Part, Platform, Sent
-from summons_core.chat import Address, Audience, Quote, Sender
+from summons_core.chat import Address, Audience, Bot, Quote, Sender
 from summons_core.resources import ZulipRoom
 from summons_zulip import formatting, reading, wire
 from summons_zulip.api import Api
@@ -40,6 +40,7 @@ class Zulip(Platform):
             organisation = await api.snapshot(wire.Organisation, *ORGANISATION)
             progress = Progress(inlet, jids, await inlet.cursors())
             self._link = Link(inlet, api, jids, organisation, Roster(organisation), progress.topics)
+            self.bot = Bot(self._link.roster.my_name, f"Zulip ({jids.host})")
             self._receiver = Receiver(self._link, progress)
             self._sending = Sending(self._link)
             yield

@@ -1,0 +1,1 @@
+"""Lets strangers in: by an invite, or through a gate."""
