@@ -47,6 +47,7 @@ class Daemon:
         address = free_address()
         self.url = f"http://{address}"
         self.process = None
+        self.data = folder / "data"
         self._folder = folder
         self._arguments = [*arguments, "--listen", address]
         self._variables = variables

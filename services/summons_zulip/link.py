@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from summons_adapter.inlet import Inlet
+from summons_store import posts
 from summons_zulip import wire
 from summons_zulip.api import Api
 from summons_zulip.places import Jids
@@ -22,6 +23,5 @@ class Link:
 
     async def posted_in(self, message: int) -> str | None:
         """The chat that we sent a message to. A reaction does not say, and it may have moved."""
-        sql = "SELECT chat FROM post_parts WHERE room = $1 AND message = $2 LIMIT 1"
-        find = partial(self.inlet.runtime.store.value, str, sql, self.inlet.room, str(message))
+        find = partial(posts.chat_of, self.inlet.runtime.store, self.inlet.room, str(message))
         return await self.inlet.clock.insist(find)

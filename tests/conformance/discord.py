@@ -31,8 +31,8 @@ class DiscordDriver(Driver):
     message_limit = 2000
     wrong_token_advice = "Reset Token"
 
-    def __init__(self, **options):
-        self.discord = Discord(**options)
+    def __init__(self):
+        self.discord = Discord()
         self.discord.retry_after = RETRY_AFTER
         self.discord.on_post = self._show
         self.discord.on_reaction = self._note_reaction

@@ -199,4 +199,4 @@ CREATE TABLE post_parts (
     message text NOT NULL,
     PRIMARY KEY (post, number)
 );
-CREATE INDEX post_parts_by_message ON post_parts (room, chat, message);
+CREATE INDEX post_parts_by_message ON post_parts (room, message, chat);

@@ -24,7 +24,7 @@ class Call:
 class Discord(Server):
     interaction_token = "token-of-an-interaction"
 
-    def __init__(self, *, check_spec=True):
+    def __init__(self):
         """Checking against the spec is slow, so a benchmark leaves it out."""
         super().__init__()
         self.token = f"token.of-bot.{world.new_id()}"
@@ -37,7 +37,7 @@ class Discord(Server):
         self.on_reaction = lambda message, emoji: None
         self.violations = []
         self.gateway, self.rest = Gateway(self), Rest(self)
-        self._check_spec = check_spec and spec.FILE.exists()
+        self._check_spec = spec.FILE.exists()
         for operation, (method, path, _) in ROUTES.items():
             self.app.router.add_route(method, f"/api/v10{path}", partial(self._serve, operation))
         self.app.router.add_get("/gateway", self.gateway.serve)

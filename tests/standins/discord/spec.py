@@ -3,12 +3,13 @@
 import gzip
 import json
 from functools import cache
-from pathlib import Path
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-FILE = Path(__file__).parents[4] / "shared/reference/specs/discord-openapi.json.gz"
+from tests.standins.specs import SPECS
+
+FILE = SPECS / "discord-openapi.json.gz"
 
 _ITEMS_CHECKED = 3  # of a page of messages, each of which was checked when it was written
 

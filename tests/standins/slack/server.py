@@ -29,8 +29,7 @@ _instances = count(1)
 class Slack(Server):
     ticket = "ticket=for-one-socket"
 
-    def __init__(self, *, checked=True):
-        """`checked=False` leaves out the comparison with the specs, which takes time."""
+    def __init__(self):
         super().__init__()
         number = next(_instances)
         self.token, self.app_token = f"xoxb-stand-in-{number}", f"xapp-stand-in-{number}"
@@ -43,7 +42,6 @@ class Slack(Server):
         self.retry_after = 30
         self.sockets = Sockets()
         self.timestamps = Timestamps()
-        self._checked = checked
         self._violations = []
         self._methods = Methods(self)
         self.app.router.add_route("*", "/api/{method}", self._call)
@@ -92,7 +90,7 @@ class Slack(Server):
             "event_time": int(float(event["event_ts"])),
             "authed_users": [BOT],
         }
-        self._check(spec.event_faults, callback)
+        self._violations += spec.event_faults(callback)
         return self.sockets.send("events_api", callback, **options)
 
     def keep_file(self, name, data):
@@ -109,7 +107,7 @@ class Slack(Server):
         method = request.match_info["method"]
         arguments = {**request.query, **(await request.json() if request.body_exists else {})}
         self.calls.append(method)
-        self._check(spec.request_faults, method, arguments)
+        self._violations += spec.request_faults(method, arguments)
         fault = self._take_fault(method, arguments.get("channel"))
         if fault == "rate_limit":
             wait = {"Retry-After": str(self.retry_after)}
@@ -137,12 +135,8 @@ class Slack(Server):
         except (AssertionError, AttributeError, LookupError, TypeError):
             self._violations.append(traceback.format_exc())
             raise Refusal("invalid_arguments") from None
-        self._check(spec.result_faults, method, result)
+        self._violations += spec.result_faults(method, result)
         return result
-
-    def _check(self, faults, *subject):
-        if self._checked:
-            self._violations += faults(*subject)
 
     def _take_fault(self, method, channel):
         for entry in self.faults:

@@ -3,11 +3,10 @@
 import gzip
 import json
 from functools import cache
-from pathlib import Path
 
 from jsonschema import Draft4Validator
 
-FOLDER = Path(__file__).parents[4] / "shared/reference/specs"
+from tests.standins.specs import SPECS
 
 # The specs are from 2021. These came later, and are as slack-sdk declares them.
 _NEWER = {
@@ -21,7 +20,7 @@ _NEWER = {
 
 
 def request_faults(method, arguments):
-    if not FOLDER.exists():
+    if not SPECS.exists():
         return []
     declared = _operation(method).get("parameters", [])
     known = {parameter["name"] for parameter in declared} | _NEWER.get(method, set())
@@ -32,13 +31,13 @@ def request_faults(method, arguments):
 
 
 def result_faults(method, result):
-    if not (FOLDER.exists() and _operation(method)):
+    if not (SPECS.exists() and _operation(method)):
         return []
     return [f"{method}: {error.message}" for error in _result_validator(method).iter_errors(result)]
 
 
 def event_faults(callback):
-    if not FOLDER.exists():
+    if not SPECS.exists():
         return []
     schema = _load("slack-events-asyncapi-v1")["components"]["schemas"]["GenericEventWrapper"]
     return [f"event: {error.message}" for error in Draft4Validator(schema).iter_errors(callback)]
@@ -72,4 +71,4 @@ def _mended(schema):
 
 @cache
 def _load(name):
-    return json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
+    return json.loads(gzip.decompress((SPECS / f"{name}.json.gz").read_bytes()))

@@ -3,9 +3,10 @@
 import gzip
 import json
 from functools import cache
-from pathlib import Path
 
-FILE = Path(__file__).parents[4] / "shared/reference/specs/telegram-bot-api.json.gz"
+from tests.standins.specs import SPECS
+
+FILE = SPECS / "telegram-bot-api.json.gz"
 
 _SCALARS = {"Integer": int, "String": str, "Boolean": bool, "Float": float, "InputFile": bytes}
 

@@ -2,13 +2,14 @@
 
 import gzip
 from functools import cache
-from pathlib import Path
 
 import yaml
 from jsonschema import Draft4Validator
 from jsonschema.exceptions import best_match
 
-FILE = Path(__file__).parents[4] / "shared/reference/specs/zulip-openapi.yaml.gz"
+from tests.standins.specs import SPECS
+
+FILE = SPECS / "zulip-openapi.yaml.gz"
 
 _passed = set()
 

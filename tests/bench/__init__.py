@@ -1,0 +1,1 @@
+"""Benchmarks of the installed command against instant stand-ins. `make bench` runs them."""
