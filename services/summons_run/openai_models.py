@@ -17,7 +17,7 @@ def responses_model(name: str, sdk: AsyncOpenAI) -> OpenAIResponsesModel:
 
 class ChatModel(OpenAIChatModel):
     def __init__(self, name: str, sdk: AsyncOpenAI) -> None:
-        sdk.chat.completions = _Completions(sdk)
+        sdk.chat.completions = _Completions(sdk)  # type: ignore[misc]  # a cached_property
         super().__init__(name, provider=OpenAIProvider(openai_client=sdk))
         self._adapted: dict[str, tuple[ToolDefinition, ToolDefinition]] = {}
 
@@ -38,7 +38,7 @@ class ChatModel(OpenAIChatModel):
 
 
 class _Completions(AsyncCompletions):
-    async def create(self, **request: Any) -> Any:  # type: ignore[override]
+    async def create(self, **request: Any) -> Any:
         """The SDK walks typed parameters to rename fields, which messages and tools never need.
 
         That walk grows with the history. `extra_body` is sent as it is.

@@ -22,7 +22,6 @@ from summons_store.runs import Run
 T = TypeVar("T")
 
 _ASK_ATTEMPTS = 12  # over a minute, enough for an adapter to restart
-_QUOTE_CHARACTERS = 16_000
 
 log = structlog.get_logger()
 
@@ -87,7 +86,7 @@ def _quote(quotes: list[Quote]) -> str:
     lines: list[bytes] = []
     room = limits.CONTEXT_CHARACTERS
     for quote in reversed(quotes):
-        text = clip(quote.text, _QUOTE_CHARACTERS)
+        text = clip(quote.text, limits.QUOTE_CHARACTERS)
         if (room := room - len(text)) < 0:
             break
         at = quote.sent_at.isoformat(timespec="minutes")
