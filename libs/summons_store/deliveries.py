@@ -38,10 +38,14 @@ class Entry(Struct, kw_only=True):
     card: Card | None = None
 
 
+class Logged(Entry, kw_only=True):
+    position: int
+
+
 class Owed(Struct):
     address: Address
     last_run: str | None
-    entries: list[Entry]
+    entries: list[Logged]
 
 
 def record(entry: Entry) -> Write:
@@ -51,7 +55,7 @@ def record(entry: Entry) -> Write:
     return write(
         f"""INSERT INTO deliveries AS d ({", ".join(columns)}) VALUES ({places})
             ON CONFLICT (response, id) DO UPDATE
-            SET fate = excluded.fate, rule = excluded.rule, run = excluded.run,
+            SET position = DEFAULT, fate = excluded.fate, rule = excluded.rule, run = excluded.run,
                 owed_to = excluded.owed_to, card = excluded.card, requests = d.requests + 1
             WHERE d.fate = 'refused'""",
         *columns.values(),
@@ -87,14 +91,15 @@ async def owed(store: Store, response: str, conversation: str, limit: int) -> Ow
     )
 
 
-def settle(response: str, ids: list[str], *, refusal: str | None = None) -> Write:
-    """They are listed, unless `refusal` names the rule by which they cannot be."""
+def settle(last: Logged, *, refusal: str | None = None) -> Write:
+    """All up to `last` are listed, unless `refusal` names the rule by which they cannot be."""
     return require(
-        """UPDATE deliveries SET owed_to = NULL, card = NULL, rule = coalesce($3, rule),
-                                 fate = CASE WHEN $3 IS NULL THEN fate ELSE 'refused' END
-           WHERE response = $1 AND id = ANY($2) AND owed_to IS NOT NULL RETURNING id""",
-        response,
-        ids,
+        """UPDATE deliveries SET owed_to = NULL, card = NULL, rule = coalesce($4, rule),
+                                 fate = CASE WHEN $4 IS NULL THEN fate ELSE 'refused' END
+           WHERE response = $1 AND owed_to = $2 AND position <= $3 RETURNING id""",
+        last.response,
+        last.owed_to,
+        last.position,
         refusal,
     )
 

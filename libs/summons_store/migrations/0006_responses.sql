@@ -9,7 +9,7 @@ CREATE TABLE response_threads (
     opened_at timestamptz NOT NULL,
     PRIMARY KEY (conversation, response)
 );
-CREATE INDEX response_threads_by_kind ON response_threads (response, kind, opened_at);
+CREATE INDEX common_threads ON response_threads (response, kind, opened_at) WHERE kind <> 'own';
 CREATE INDEX unopened_conversations ON conversations (room, chat) WHERE thread LIKE 'unopened:%';
 
 CREATE TABLE alerts (
@@ -45,8 +45,10 @@ CREATE TABLE deliveries (
     card json,
     PRIMARY KEY (response, id)
 );
-CREATE INDEX deliveries_in_order ON deliveries (response, position);
-CREATE INDEX deliveries_owed ON deliveries (response, owed_to, position) WHERE owed_to IS NOT NULL;
+-- Neither starts with `response`: a plan made while the table is small would use it in place of the
+-- primary key, and then read a whole storm for each of its alerts.
+CREATE INDEX deliveries_in_order ON deliveries (position);
+CREATE INDEX deliveries_owed ON deliveries (owed_to, position) WHERE owed_to IS NOT NULL;
 
 -- Of the requests received, those that joined from a webhook or a schedule, not from a person.
 ALTER TABLE runs ADD COLUMN relayed integer NOT NULL DEFAULT 0;

@@ -19,7 +19,7 @@ from summons_router.responses.arrival import Unpostable
 from summons_router.responses.places import require_private
 from summons_service.runtime import Runtime
 from summons_store import alerts, deliveries
-from summons_store.deliveries import Entry
+from summons_store.deliveries import Logged
 from summons_store.leases import Lease
 
 _FIRST_PAUSE_SECONDS = 1
@@ -48,9 +48,8 @@ class Lists:
 
     async def run(self, shard: int) -> None:
         runtime = self._runtime
-        for response, thread in await runtime.clock.insist(
-            partial(deliveries.debts, runtime.store)
-        ):
+        debts = await runtime.clock.insist(partial(deliveries.debts, runtime.store))
+        for response, thread in debts:
             if shard_of(origin_of(response)) == shard:
                 self.owe(response, thread)
         tasks: set[asyncio.Task[None]] = set()
@@ -121,15 +120,14 @@ class _List:
             # With no room, a run's page is the only place to read it.
             run="" if owed.address.room else owed.last_run or "",
         )
-        settled = deliveries.settle(name, [entry.id for entry in owed.entries])
-        await runtime.commit(self._lease, settled, send=[post])
+        await runtime.commit(self._lease, deliveries.settle(owed.entries[-1]), send=[post])
         return len(owed.entries)
 
-    async def _refuse(self, entries: list[Entry], refusal: Unpostable) -> None:
+    async def _refuse(self, entries: list[Logged], refusal: Unpostable) -> None:
         runtime, name, rule = self._runtime, self._response, refusal.rule
         await runtime.commit(
             self._lease,
-            deliveries.settle(name, [entry.id for entry in entries], refusal=rule),
+            deliveries.settle(entries[-1], refusal=rule),
             alerts.forget_news(name, [entry.key for entry in entries]),
             send=[runtime.event("delivery.refused", response=name, rule=rule, count=len(entries))],
         )

@@ -19,7 +19,7 @@ from summons_store import alerts, conversations
 from summons_store.alerts import Thread, ThreadKind
 from summons_store.conversations import Situation
 
-_STUCK_AFTER = timedelta(minutes=5)
+STUCK_AFTER = timedelta(minutes=5)  # a post that takes longer has failed
 
 
 class Seat(NamedTuple):
@@ -86,7 +86,7 @@ def reusable(arrival: Arrival, kind: ThreadKind) -> Thread | None:
     if last := thread.last_post:
         age = arrival.now - last.begun_at
         # One that refuses posts was deleted. A later storm gets a thread that people will notice.
-        if (not last.done and age > _STUCK_AFTER) or (kind == "overflow" and age > HOUR):
+        if (not last.done and age > STUCK_AFTER) or (kind == "overflow" and age > HOUR):
             return None
     return thread
 

@@ -1,14 +1,11 @@
 """Steps 1 and 2 in a response's thread, where everyone in the private channel may ask."""
 
-from datetime import timedelta
-
 from summons_core.errors import TryAgain
 from summons_core.responses import origin_of
 from summons_router.case import Case
 from summons_router.moves import end_private_sessions
+from summons_router.responses.places import STUCK_AFTER
 from summons_router.venues import Venue
-
-_OPENING_TAKES = timedelta(seconds=30)
 
 
 async def venue_in_thread(case: Case, usual: Venue | None) -> Venue | None:
@@ -37,7 +34,7 @@ async def venue_in_thread(case: Case, usual: Venue | None) -> Venue | None:
 def _wait_for_opening(case: Case) -> None:
     """A reply can reach us before the adapter has recorded which thread it has just opened."""
     since, message = case.situation.opening_since, case.message
-    if since and case.now - since < _OPENING_TAKES and not message.top_level:
+    if since and case.now - since < STUCK_AFTER and not message.top_level:
         raise TryAgain("a response is opening a thread in this chat")
 
 
