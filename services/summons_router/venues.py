@@ -24,7 +24,7 @@ class Venue:
 
     @property
     def is_link(self) -> bool:
-        """Its visitors have no grants, and are kept to its agent's folder."""
+        """It takes few commands, and keeps its visitors to its agent's folder."""
         return self.origin.startswith(("chat_links.", "hooks."))
 
 
