@@ -15,7 +15,7 @@ async def of_runs(store: Store) -> Runs:
         Runs,
         """SELECT count(*) AS runs,
                   count(*) FILTER (WHERE turn_steps > 0 OR received > taken) AS turns
-           FROM runs WHERE state = 'open'""",
+           FROM runs WHERE outcome IS NULL""",
     )
 
 

@@ -93,7 +93,7 @@ async def standing(store: Store, delivery: Delivery, since: datetime) -> Standin
                                AND kind = 'overflow' ORDER BY opened_at DESC LIMIT 1)) t
                         JOIN conversations c ON c.id = t.conversation
                         ORDER BY opened_at DESC) AS threads,
-                  (SELECT count(*) FROM runs WHERE origin = $4 AND state = 'open') AS open_runs,
+                  (SELECT count(*) FROM runs WHERE origin = $4 AND outcome IS NULL) AS open_runs,
                   (SELECT count(*) FROM runs WHERE origin = $4 AND started_at > $5)
                       AS recent_starts
            FROM (SELECT version FROM config_version LIMIT 1) v

@@ -119,7 +119,7 @@ async def asked_by(store: Store, address: Address, asker: str) -> list[Address]:
         Address,
         """SELECT DISTINCT platform, room, chat, thread
            FROM runs JOIN conversations c ON c.id = conversation
-           WHERE room = $1 AND chat = $2 AND asker = $3 AND state = 'open'""",
+           WHERE room = $1 AND chat = $2 AND asker = $3 AND outcome IS NULL""",
         address.room,
         address.chat,
         asker,

@@ -119,7 +119,7 @@ async def due(store: Store, shards: Collection[int], now: datetime) -> list[Due]
     return await store.rows(
         Due,
         """SELECT id, shard FROM runs
-           WHERE state <> 'closed' AND shard = ANY($1)
+           WHERE closed_at IS NULL AND shard = ANY($1)
              AND (deadline IS NULL OR deadline <= $2 OR id IN (
                  SELECT run FROM held_calls
                  WHERE NOT settled AND (state <> 'held' OR expires_at <= $2)))""",

@@ -119,7 +119,9 @@ CREATE TABLE runs (
     closed_at timestamptz
 ) WITH (fillfactor = 70);
 CREATE UNIQUE INDEX one_open_run ON runs (conversation, topic) WHERE state = 'open' AND NOT side;
-CREATE INDEX unclosed_runs ON runs (shard) WHERE state <> 'closed';
+-- No partial index may follow from state = 'open' alone: until the table has been analysed, the
+-- planner takes such an index for empty, and scans it even to find a run by its id.
+CREATE INDEX unclosed_runs ON runs (shard) WHERE closed_at IS NULL;
 CREATE INDEX runs_by_origin ON runs (origin, started_at);
 
 -- The lock makes racing starts count each other: a volatile function's query sees what was

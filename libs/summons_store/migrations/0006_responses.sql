@@ -52,4 +52,4 @@ CREATE INDEX deliveries_owed ON deliveries (owed_to, position) WHERE owed_to IS 
 
 -- Of the requests received, those that joined from a webhook or a schedule, not from a person.
 ALTER TABLE runs ADD COLUMN relayed integer NOT NULL DEFAULT 0;
-CREATE INDEX open_runs_by_origin ON runs (origin) WHERE state = 'open';
+CREATE INDEX open_runs_by_origin ON runs (origin) WHERE outcome IS NULL;
