@@ -10,9 +10,9 @@ from msgspec import structs
 from summons_adapter.inlet import Inlet
 from summons_adapter.lookups import Lookups
 from summons_adapter.pacing import Pacer
-from summons_adapter.platform import Part, Platform, Sent
+from summons_adapter.platform import Part, Platform, Sent, WrongToken
 from summons_core.chat import Address, handle
-from summons_core.errors import Conflict, FixSetup, GiveUp, SummonsError
+from summons_core.errors import Conflict, FixSetup, GiveUp, RateLimited, SummonsError
 from summons_core.ids import digest
 from summons_core.messages import UNOPENED, Moved, Post, Seen
 from summons_store import conversations, posts
@@ -55,6 +55,8 @@ class Poster:
         ending = self._runtime.sealer.open(post.id, post.sealed).decode() if post.sealed else ""
         try:
             await self._post(structs.replace(post, text=post.text + ending), intent)
+        except WrongToken:
+            raise
         except (GiveUp, FixSetup):
             notice = Post(
                 id=digest(post.id, "undelivered"),
@@ -76,7 +78,7 @@ class Poster:
             sent: Sent | None = None
             if intent.attempts > 1 and number == intent.parts_sent:
                 sent = await self._platform.find(part, intent.begun_at)
-            sent = sent or await self._pacer.call(address.chat, partial(self._platform.send, part))
+            sent = sent or await self._pacer.call(address.chat, partial(self._send, part))
             writes = [posts.done(post.id)] if number == len(parts) - 1 else []
             if sent.chat:
                 address = structs.replace(address, chat=sent.chat)
@@ -84,6 +86,17 @@ class Poster:
                 address = structs.replace(address, thread=sent.thread)
                 writes.append(conversations.move(post.address, address))
             await self._record(posts.sent(post.id, number, address, sent.id), *writes)
+
+    async def _send(self, part: Part) -> Sent:
+        """While a new thread may exist unrecorded, the router lets unknown threads wait."""
+        if not part.opens:
+            return await self._platform.send(part)
+        await self._record(posts.may_have_opened(part.post.id, self._runtime.clock.now()))
+        try:
+            return await self._platform.send(part)
+        except (RateLimited, GiveUp, FixSetup):
+            await self._record(posts.has_not_opened(part.post.id))
+            raise
 
     async def _edit(self, post: Post) -> None:
         if original := await posts.first_part(self._runtime.store, post.edits):

@@ -16,7 +16,7 @@ from summons_bus.bus import KEY_HEADER, LARGE_HEADER, Bus, Envelope, bus_errors
 from summons_bus.feed import feed
 from summons_bus.streams import LARGE_MESSAGES
 from summons_core.clock import Clock
-from summons_core.errors import Conflict, FixSetup, GiveUp, TryAgain
+from summons_core.errors import Conflict, FixSetup, GiveUp, NotYet, TryAgain
 from summons_core.tasks import cancel
 
 T = TypeVar("T")
@@ -31,13 +31,15 @@ log = structlog.get_logger()
 
 # A stream that was lost and made again reuses sequence numbers, but not with the same time.
 _Identity = tuple[int, datetime]
+_Lane = tuple[str, str]  # a key; and a thread, for a side lane
 
 
 class OrderedConsumer(Generic[T]):
     """A message is acknowledged once `handle` has returned or the message is parked.
 
     `handle` may see a message twice, and may raise: TryAgain and Conflict repeat it while its
-    key waits, GiveUp and FixSetup park it.
+    key waits, GiveUp and FixSetup park it. NotYet moves it to a side lane, where only the messages
+    with the same `thread_of` queue behind it.
     """
 
     def __init__(
@@ -47,14 +49,16 @@ class OrderedConsumer(Generic[T]):
         decoder: msgspec.json.Decoder[T],
         handle: Callable[[T], Awaitable[None]],
         park: Park,
+        thread_of: Callable[[T], str] | None = None,
     ) -> None:
         self._bus = bus
         self._clock = clock
         self._decoder = decoder
         self._handle = handle
         self._park = park
+        self._thread_of = thread_of
         self._unacknowledged: dict[_Identity, Msg] = {}
-        self._lanes: dict[str, deque[_Identity]] = {}
+        self._lanes: dict[_Lane, deque[_Identity]] = {}
         self._workers: set[asyncio.Task[None]] = set()
         self._stopping = False
 
@@ -74,34 +78,35 @@ class OrderedConsumer(Generic[T]):
         identity = (message.metadata.sequence.stream, message.metadata.timestamp)
         waiting = identity in self._unacknowledged
         self._unacknowledged[identity] = message  # only the latest delivery can be acknowledged
-        if waiting:
-            return
-        key = (message.headers or {}).get(KEY_HEADER, "")
-        if key not in self._lanes:
-            self._lanes[key] = deque()
-            worker = asyncio.create_task(self._drain(key))
+        if not waiting:
+            self._line_up(((message.headers or {}).get(KEY_HEADER, ""), ""), identity)
+
+    def _line_up(self, lane: _Lane, identity: _Identity) -> None:
+        if lane not in self._lanes:
+            self._lanes[lane] = deque()
+            worker = asyncio.create_task(self._drain(lane))
             self._workers.add(worker)
             worker.add_done_callback(self._workers.discard)
-        self._lanes[key].append(identity)
+        self._lanes[lane].append(identity)
 
-    async def _drain(self, key: str) -> None:
-        lane = self._lanes[key]
-        while lane and not self._stopping:
-            identity = lane.popleft()
-            if await self._settle(key, self._unacknowledged[identity]):
+    async def _drain(self, lane: _Lane) -> None:
+        waiting = self._lanes[lane]
+        while waiting and not self._stopping:
+            identity = waiting.popleft()
+            if await self._settle(lane, identity):
                 await self._acknowledge(self._unacknowledged.pop(identity))
-        del self._lanes[key]
+        del self._lanes[lane]
 
-    async def _settle(self, key: str, message: Msg) -> bool:
-        """Handle or park the message. False if it is left for the next holder."""
+    async def _settle(self, lane: _Lane, identity: _Identity) -> bool:
+        """Handle or park the message. False if it is left for a side lane or the next holder."""
+        message = self._unacknowledged[identity]
         body: bytes | None = None
         give_up_at = self._clock.now() + _PATIENCE
         failures, faults = count(1), count(1)
         while not self._stopping:
             try:
                 body = body or await self._bus.unpack(message, LARGE_MESSAGES)
-                await self._handle(self._decoder.decode(body))
-                return True
+                return await self._attempt(lane, identity, self._decoder.decode(body))
             except (TryAgain, Conflict) as error:
                 log.info("message.retrying", subject=message.subject, error=str(error))
                 failure: Exception = error
@@ -113,10 +118,22 @@ class OrderedConsumer(Generic[T]):
                 failure, hopeless = error, next(faults) >= _ATTEMPTS
             if hopeless:
                 with suppress(TryAgain, Conflict):
-                    envelope = Envelope(message.subject, key, body or b"")
+                    envelope = Envelope(message.subject, lane[0], body or b"")
                     await self._park(envelope, str(failure) or repr(failure))
                     return True
             await self._clock.back_off(next(failures), failure)
+        return False
+
+    async def _attempt(self, lane: _Lane, identity: _Identity, value: T) -> bool:
+        aside = (lane[0], self._thread_of(value)) if self._thread_of else lane
+        if aside == lane:
+            await self._handle(value)
+            return True
+        if aside not in self._lanes:
+            with suppress(NotYet):
+                await self._handle(value)
+                return True
+        self._line_up(aside, identity)
         return False
 
     async def _acknowledge(self, message: Msg) -> None:

@@ -17,6 +17,10 @@ class RateLimited(TryAgain):
     """The other side refused for now, so the call is known to have had no effect."""
 
 
+class NotYet(TryAgain):
+    """It waits for something that only its own thread depends on, so others may overtake it."""
+
+
 class FixSetup(SummonsError):
     """An operator has to act, and the message says how."""
 

@@ -15,6 +15,7 @@ from summons_bus.ordered import OrderedConsumer
 from summons_core.clock import Clock
 from summons_core.errors import TryAgain
 from summons_core.ids import new_id
+from summons_core.invites import hide_invites
 from summons_core.messages import Event, Message
 from summons_core.resources import Config
 from summons_core.tasks import together
@@ -121,18 +122,20 @@ class Runtime:
         subject: str,
         decoder: msgspec.json.Decoder[T],
         handle: Callable[[T], Awaitable[None]],
+        thread_of: Callable[[T], str] | None = None,
     ) -> None:
         async def park(envelope: Envelope, reason: str) -> None:
             await self.park(lease, envelope, reason)
 
-        await OrderedConsumer(self.bus, self.clock, decoder, handle, park).run(subject)
+        await OrderedConsumer(self.bus, self.clock, decoder, handle, park, thread_of).run(subject)
 
     async def park(self, lease: Lease, envelope: Envelope, reason: str) -> None:
         printable = self.settings.redact(reason).encode(errors="replace").decode()
         reason = shorten(printable.replace("\0", " "), 500)
+        body = hide_invites(envelope.body.decode("latin-1")).encode("latin-1")  # any bytes
         await self.commit(
             lease,
-            parking.add(envelope.subject, envelope.key, envelope.body, reason, self.clock.now()),
+            parking.add(envelope.subject, envelope.key, body, reason, self.clock.now()),
             send=[self.event("message.parked", subject=envelope.subject)],
         )
         log.error("message.parked", subject=envelope.subject, reason=reason)

@@ -50,6 +50,7 @@ class Situation(Struct):
     sessions: list[LiveSession]
     fresh_starts: list[FreshStart]
     pinned_agent: str
+    pinner: str
     pinned_topic: str  # the chat's
     followed_topic: str  # the pinned topic that this conversation last followed
     responses: list[str]  # those whose thread this is, the latest first
@@ -66,6 +67,11 @@ class Situation(Struct):
 
     def session_of(self, agent: str, topic: str) -> str | None:
         return next((s.id for s in self.sessions if (s.agent, s.topic) == (agent, topic)), None)
+
+    def set_aside(self, agent: str, topic: str) -> OpenRun | None:
+        """The run that still has this session, though a pin has made it a side run."""
+        session = self.session_of(agent, topic)
+        return next((run for run in self.side_runs if run.session == session), None)
 
 
 _OPEN_RUNS = """SELECT r.id, session, r.agent, r.topic, target,
@@ -85,6 +91,7 @@ async def situation(store: Store, address: Address, message: str) -> Situation:
                   c.id AS conversation,
                   coalesce(c.pinned_topic, '') AS followed_topic,
                   coalesce(pins.agent, '') AS pinned_agent,
+                  coalesce(pins.pinner, '') AS pinner,
                   coalesce(pins.topic, '') AS pinned_topic,
                   ARRAY(SELECT to_json(o) FROM ({_OPEN_RUNS} AND NOT r.side) o) AS runs,
                   ARRAY(SELECT to_json(o) FROM ({_OPEN_RUNS} AND r.side) o) AS side_runs,
@@ -93,7 +100,7 @@ async def situation(store: Store, address: Address, message: str) -> Situation:
                   ARRAY(SELECT response FROM response_threads WHERE conversation = c.id
                         ORDER BY opened_at DESC) AS responses,
                   CASE WHEN c.id IS NULL AND $1 <> '' AND $3 <> '' THEN (
-                      SELECT max((SELECT begun_at FROM posts
+                      SELECT max((SELECT opening_since FROM posts
                                   WHERE id = split_part(u.thread, ':', 2)))
                       FROM conversations u
                       WHERE u.room = $1 AND u.chat = $2 AND u.thread LIKE 'unopened:%')

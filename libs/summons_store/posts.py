@@ -59,6 +59,15 @@ def sent(post: str, number: int, address: Address, message: str) -> Write:
     )
 
 
+def may_have_opened(post: str, now: datetime) -> Write:
+    sql = "UPDATE posts SET opening_since = coalesce(opening_since, $2) WHERE id = $1"
+    return write(sql, post, now)
+
+
+def has_not_opened(post: str) -> Write:
+    return write("UPDATE posts SET opening_since = NULL WHERE id = $1", post)
+
+
 def done(post: str) -> Write:
     return write("UPDATE posts SET done = true WHERE id = $1", post)
 

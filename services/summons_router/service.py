@@ -2,7 +2,7 @@
 
 import msgspec
 
-from summons_core.messages import Errand, Inbound, Moved
+from summons_core.messages import Errand, Inbound, Moved, Transit
 from summons_core.responses import Delivery, Rejected
 from summons_core.tasks import together
 from summons_router.responses.responder import Responder
@@ -12,9 +12,13 @@ from summons_service.service import Service
 from summons_service.sharing import share_shards
 from summons_store.leases import Lease
 
-Incoming = Inbound | Moved | Errand | Delivery | Rejected
+Incoming = Inbound | Moved | Transit | Errand | Delivery | Rejected
 
 _incoming: msgspec.json.Decoder[Incoming] = msgspec.json.Decoder(Incoming)
+
+
+def _thread_of(message: Incoming) -> str:
+    return message.address.thread if isinstance(message, Inbound) else ""
 
 
 def create(runtime: Runtime) -> Service:
@@ -27,7 +31,7 @@ def create(runtime: Runtime) -> Service:
             return await router.handle(message)
 
         await together(
-            runtime.consume(lease, f"summons.in.{shard}", _incoming, handle),
+            runtime.consume(lease, f"summons.in.{shard}", _incoming, handle, _thread_of),
             responder.lists.run(shard),
         )
 

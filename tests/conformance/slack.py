@@ -54,6 +54,10 @@ class SlackDriver(Driver):
     async def thread(self, chat):
         return Place(chat.chat, self._channel(chat).say("A new thread."))
 
+    async def unseen_thread(self, chat):
+        """Like one from before the bot was invited."""
+        return Place(chat.chat, self._channel(chat).say("An old thread.", quietly=True))
+
     async def direct(self, person):
         return Place(self._slack.direct(_PEOPLE[person]).id)
 
@@ -87,6 +91,9 @@ class SlackDriver(Driver):
 
     def faults_left(self):
         return len(self._slack.faults)
+
+    def revoke_token(self, revoked=True):
+        self._slack.token = "replaced" if revoked else self.secrets[0]
 
     async def cut(self):
         self._slack.sockets.cut()

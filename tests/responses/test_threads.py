@@ -301,3 +301,37 @@ async def test_what_finish_said_is_given_to_the_next_run(team, model):
     assert await team.fate("a", summary="worse") == "started"
     assert "It was the backup." in model.requests[-1].last
     assert team.posts("On it")[-1].place == Place(team.alerts.chat)
+
+
+async def test_a_mention_that_waits_for_its_opening_line_holds_up_only_its_thread(team, model):
+    await team.start(channel=team.chat.chat)
+    await team.fate("known")
+    team.driver.fail("post", "dropped")
+    team.driver.fail("history", "rate_limit")
+    await team.send("in doubt")
+    await until(lambda: len(team.threads()) == 2 and not team.driver.faults_left())
+    known, in_doubt = team.threads()
+    for text in ("first-early", "second-early"):
+        await team.mention(text, in_doubt)
+    await team.mention("/ping", known)
+    await team.mention("/ping")
+    assert await team.summons.fates(4) == ["started", "started", *["command /ping"] * 2]
+
+    await team.summons.hurry(lambda: "second-early" in model.requests[-1].text)
+    joined = await team.summons.sql(
+        "SELECT body ->> 'text' FROM messages WHERE fate = 'joined' ORDER BY position"
+    )
+    assert joined == [("first-early",), ("second-early",)]
+    assert len(await team.summons.sql("SELECT FROM runs")) == 2
+
+
+@pytest.mark.parametrize("fault", ["rate_limit", "is_archived"])
+async def test_an_opening_line_that_is_known_not_to_be_out_holds_up_nobody(team, fault):
+    await team.start(channel=team.chat.chat)
+    old_thread = await team.driver.unseen_thread(team.chat)
+    team.driver.fail("post", fault)
+    await team.send("a")
+    await until(lambda: not team.driver.faults_left())
+    await team.mention("/ping", old_thread)
+    assert await team.summons.fates(2) == ["started", "command /ping"]
+    assert not team.posts("On it")

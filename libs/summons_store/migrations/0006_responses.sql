@@ -11,6 +11,8 @@ CREATE TABLE response_threads (
 );
 CREATE INDEX common_threads ON response_threads (response, kind, opened_at) WHERE kind <> 'own';
 CREATE INDEX unopened_conversations ON conversations (room, chat) WHERE thread LIKE 'unopened:%';
+-- Since when the platform may have the thread that this post opens. Null while it surely has not.
+ALTER TABLE posts ADD COLUMN opening_since timestamptz;
 
 CREATE TABLE alerts (
     response text NOT NULL,

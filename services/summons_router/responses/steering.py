@@ -1,6 +1,6 @@
 """Steps 1 and 2 in a response's thread, where everyone in the private channel may ask."""
 
-from summons_core.errors import TryAgain
+from summons_core.errors import NotYet
 from summons_core.responses import origin_of
 from summons_router.case import Case
 from summons_router.moves import end_private_sessions
@@ -34,8 +34,9 @@ async def venue_in_thread(case: Case, usual: Venue | None) -> Venue | None:
 def _wait_for_opening(case: Case) -> None:
     """A reply can reach us before the adapter has recorded which thread it has just opened."""
     since, message = case.situation.opening_since, case.message
-    if since and case.now - since < STUCK_AFTER and not message.top_level:
-        raise TryAgain("a response is opening a thread in this chat")
+    starts_thread = message.top_level or message.id == message.address.thread
+    if since and case.now - since < STUCK_AFTER and not starts_thread:
+        raise NotYet("a response is opening a thread in this chat")
 
 
 def _response_here(case: Case, *, served: bool) -> str | None:
