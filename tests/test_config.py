@@ -225,6 +225,8 @@ def test_the_manual_lists_every_key():
         ("rooms.team.api_url", "http://example.com:port", "valid host and port"),
         ("rooms.slack.app_token", f"xoxb-{HIDDEN}", "starting xapp-"),
         ("rooms.slack.channels", "#general", "not its name"),
+        ("rooms.discord.allow", "group:engineers", "group:NUMBER on Discord"),
+        ("rooms.zulip.allow", "user:member@example.com", "an id, not a name"),
         ("rooms.discord.gateway_url", "https://example.com", "wss://"),
         ("agents.Ada", {}, 'did you mean "ada"?'),
         ("agents.main.model", "locl", 'did you mean "local"?'),

@@ -88,6 +88,17 @@ def _require_channel_ids(key: Key, room: Room, pattern: str, form: str) -> None:
         require_form(channel_key, channel, pattern, form)
 
 
+def _require_allowed_ids(key: Key, room: Room, pattern: str, form: str) -> None:
+    for entry_key, entry in _allowed(key, room):
+        require_form(entry_key, entry, f"everyone|{pattern}", form)
+
+
+def _require_numeric_ids(key: Key, room: Room) -> None:
+    _require_channel_ids(key, room, r"[0-9]+", "a channel's numeric id")
+    form = f"user:NUMBER or group:NUMBER on {room.platform.title()}: an id, not a name"
+    _require_allowed_ids(key, room, r"(?:user|group):[0-9]+", form)
+
+
 def _check_telegram(key: Key, room: TelegramRoom) -> None:
     form = "a Telegram bot token, as in 123456:ABC-DEF, from @BotFather"
     require_secret_form((*key, "token"), room.token, r"[0-9]+:[A-Za-z0-9_-]+", form)
@@ -97,10 +108,8 @@ def _check_telegram(key: Key, room: TelegramRoom) -> None:
         if not channel.startswith("-"):
             problem = f"is {channel}, but a group's id has a minus sign; did you mean -{channel}?"
             raise Fault((*key, "channels", index), problem)
-    for entry_key, entry in _allowed(key, room):
-        pattern = r"everyone|user:[0-9]+|group:-[0-9]+"
-        form = "user:NUMBER or group:-NUMBER on Telegram; /chatid gives both numbers"
-        require_form(entry_key, entry, pattern, form)
+    form = "user:NUMBER or group:-NUMBER on Telegram; /chatid gives both numbers"
+    _require_allowed_ids(key, room, r"user:[0-9]+|group:-[0-9]+", form)
 
 
 def _check_slack(key: Key, room: SlackRoom) -> None:
@@ -117,10 +126,10 @@ def _check_discord(key: Key, room: DiscordRoom) -> None:
     require_form((*key, "guild"), room.guild, r"[0-9]+", "the server's numeric id")
     require_url((*key, "api_url"), room.api_url)
     require_url((*key, "gateway_url"), room.gateway_url, ("wss", "ws"))
-    _require_channel_ids(key, room, r"[0-9]+", "a channel's numeric id")
+    _require_numeric_ids(key, room)
 
 
 def _check_zulip(key: Key, room: ZulipRoom) -> None:
     require_url((*key, "site"), room.site)
     require_form((*key, "email"), room.email, r"[^\s@]+@[^\s@]+", "the bot's email address")
-    _require_channel_ids(key, room, r"[0-9]+", "a channel's numeric id")
+    _require_numeric_ids(key, room)
