@@ -8,6 +8,7 @@ import pytest
 from aiohttp import web
 
 from summons_adapter.download import download
+from summons_adapter.inlet import Inlet
 from summons_adapter.lookups import Lookups
 from summons_adapter.pacing import Pace, Pacer
 from summons_core import limits
@@ -69,7 +70,8 @@ async def test_an_older_answer_stands_in_only_under_a_rate_limit_and_for_a_minut
             raise outcome
         return outcome
 
-    lookups = Lookups(SimpleNamespace(is_member=is_member), clock)
+    inlet = Inlet(SimpleNamespace(clock=clock), None, "slack", "team")
+    lookups = Lookups(inlet, SimpleNamespace(is_member=is_member))
     ask = AskMember(address=Address("slack", "team", "chat"), user="1", group="2")
 
     assert await asyncio.gather(lookups.answer(ask), lookups.answer(ask)) == [True, True]

@@ -1,8 +1,8 @@
 """What an adapter implements. It speaks its platform and decides nothing.
 
 Every method raises only the errors in `summons_core.errors`: RateLimited for a refusal that had no
-effect, TryAgain for any other passing fault, FixSetup for a wrong credential or a missing
-permission, and GiveUp for what can never work.
+effect, TryAgain for any other passing fault, FixSetup for a missing permission, and GiveUp for what
+can never work. For a wrong credential it raises WrongToken.
 """
 
 from abc import ABC, abstractmethod
@@ -14,8 +14,12 @@ from typing import ClassVar
 
 from summons_adapter.pacing import Pace
 from summons_core.chat import Address, Audience, Bot, File, Quote, Sender
-from summons_core.errors import GiveUp
+from summons_core.errors import FixSetup, GiveUp
 from summons_core.messages import Button, Post
+
+
+class WrongToken(FixSetup):
+    """No call of the room's can work, so the room stops and its messages wait."""
 
 
 @dataclass(frozen=True, slots=True)

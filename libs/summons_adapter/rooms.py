@@ -1,7 +1,9 @@
 """Runs a platform's rooms: each under the lease of its credential, and none minding another."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,10 +12,10 @@ import structlog
 from summons_adapter.inlet import Inlet
 from summons_adapter.lookups import Lookups
 from summons_adapter.pacing import Pacer
-from summons_adapter.platform import Platform
+from summons_adapter.platform import Platform, WrongToken
 from summons_adapter.posting import Poster
 from summons_bus.asking import answer
-from summons_core.errors import FixSetup, SummonsError
+from summons_core.errors import FixSetup, SummonsError, TryAgain
 from summons_core.ids import digest
 from summons_core.messages import Post, Seen, adapter_subject
 from summons_core.resources import Room
@@ -24,6 +26,8 @@ from summons_service.sharing import share
 from summons_store.leases import Lease
 
 R = TypeVar("R", bound=Room)
+M = TypeVar("M")
+T = TypeVar("T")
 
 _FIX_SETUP_SECONDS = 120  # Discord resets a token after 1,000 logins in a day
 _STEADY = timedelta(minutes=2)
@@ -58,13 +62,14 @@ async def serve_room(inlet: Inlet, make: Callable[[], Platform], *, pace: bool) 
         lookups = Lookups(inlet, platform)
         poster = Poster(inlet, platform, Pacer(inlet.clock, *paces), lookups)
         runtime, place = inlet.runtime, (inlet.platform, inlet.room)
+        token = _TokenWatch()
+        look_up, post = partial(token.guard, lookups.answer), partial(token.guard, poster.handle)
         async with platform.connect():
             await together(
-                answer(runtime.bus, adapter_subject("ask", *place), lookups.answer),
-                runtime.consume(
-                    inlet.lease, adapter_subject("out", *place), _outgoing, poster.handle
-                ),
+                answer(runtime.bus, adapter_subject("ask", *place), look_up),
+                runtime.consume(inlet.lease, adapter_subject("out", *place), _outgoing, post),
                 _keep_up(inlet, platform.receive),
+                token.run(),
             )
 
     inlet.deaf(STARTING)
@@ -78,6 +83,23 @@ async def serve_room(inlet: Inlet, make: Callable[[], Platform], *, pace: bool) 
                 await inlet.clock.sleep(_FIX_SETUP_SECONDS)
     finally:
         inlet.runtime.health.problems.pop(inlet.part, None)
+
+
+class _TokenWatch:
+    """A socket can outlive its token, so a post or a look-up may be the first to find it gone."""
+
+    def __init__(self) -> None:
+        self._refusals: asyncio.Queue[WrongToken] = asyncio.Queue()
+
+    async def run(self) -> None:
+        raise await self._refusals.get()
+
+    async def guard(self, handle: Callable[[M], Awaitable[T]], message: M) -> T:
+        try:
+            return await handle(message)
+        except WrongToken as error:
+            self._refusals.put_nowait(error)
+            raise TryAgain(str(error)) from None  # a FixSetup would park the message
 
 
 async def _keep_up(inlet: Inlet, attempt: Callable[[], Coroutine[Any, Any, None]]) -> None:

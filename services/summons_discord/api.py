@@ -14,6 +14,7 @@ import discord
 import msgspec
 from discord.http import HTTPClient, Route
 
+from summons_adapter.platform import WrongToken
 from summons_core.clock import Clock
 from summons_core.errors import FixSetup, GiveUp, RateLimited, SummonsError, TryAgain
 from summons_core.resources import DiscordRoom
@@ -156,7 +157,7 @@ class Api(HTTPClient):
 
     def _error(self, route: Route, status: int, complaint: _Complaint) -> SummonsError:
         if status == HTTPStatus.UNAUTHORIZED:
-            return FixSetup(WRONG_TOKEN)
+            return WrongToken(WRONG_TOKEN)
         if complaint.code in _NOT_PERMITTED and route.channel_id:
             return NotPermitted(advice(route.channel_id, self._granted(int(route.channel_id))))
         if status >= HTTPStatus.INTERNAL_SERVER_ERROR:

@@ -12,6 +12,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
 from summons_adapter.download import download
+from summons_adapter.platform import WrongToken
 from summons_core.clock import Clock
 from summons_core.errors import FixSetup, GiveUp, RateLimited, SummonsError, TryAgain
 from summons_core.resources import SlackRoom
@@ -131,7 +132,7 @@ def _translate(response: object) -> SummonsError:
     if code in _PASSING or response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return TryAgain(f"Slack failed with {code or f'HTTP {response.status_code}'}")
     if code in _BAD_TOKEN:
-        return FixSetup(
+        return WrongToken(
             f"Slack refuses the token ({code}); copy the Bot User OAuth Token from "
             "OAuth & Permissions in the app's settings"
         )

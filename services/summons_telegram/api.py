@@ -11,7 +11,8 @@ from aiogram.methods import GetFile, Response, TelegramMethod
 from aiogram.types import File
 
 from summons_adapter.download import check_size, download
-from summons_core.errors import FixSetup, GiveUp, RateLimited, SummonsError, TryAgain
+from summons_adapter.platform import WrongToken
+from summons_core.errors import GiveUp, RateLimited, SummonsError, TryAgain
 from summons_core.resources import TelegramRoom
 
 _CONFLICT_SECONDS = 5  # two pollers that retry at once would do nothing but end each other's polls
@@ -85,7 +86,9 @@ def _translate(error: exceptions.TelegramAPIError, said: str) -> SummonsError:
         case exceptions.TelegramMigrateToChat():
             return Migrated(error.migrate_to_chat_id)
         case exceptions.TelegramUnauthorizedError() | exceptions.TelegramNotFound():
-            return FixSetup("Telegram does not know the token; get it from @BotFather with /token")
+            return WrongToken(
+                "Telegram does not know the token; get it from @BotFather with /token"
+            )
         case exceptions.TelegramConflictError() if "webhook" in said.lower():
             return WebhookSet("the bot has a webhook")
         case exceptions.TelegramConflictError():

@@ -18,6 +18,7 @@ import zulip
 from requests.adapters import HTTPAdapter
 
 from summons_adapter.download import download
+from summons_adapter.platform import WrongToken
 from summons_core.chat import File
 from summons_core.errors import FixSetup, GiveUp, RateLimited, SummonsError, TryAgain
 from summons_core.resources import ZulipRoom
@@ -36,6 +37,10 @@ _USER_AGENT = "Summons"  # Zulip shows it as the client's name
 
 class Refused(GiveUp):
     """Zulip's 400. Its wording is in the bot's language, so nothing may depend on that."""
+
+
+class NotFound(FixSetup):
+    """A 403, a 404 or a redirect: for most calls, a sign of a wrong `site`."""
 
 
 class _Client(zulip.Client):
@@ -129,7 +134,7 @@ class Api:
         """The temporary link needs no credential, so none can follow a redirect to a file store."""
         try:
             link = await self.call(wire.TemporaryLink, "GET", path.lstrip("/"))
-        except FixSetup:  # here a 403 or 404 is about the file
+        except NotFound:  # here a 403 or 404 is about the file
             raise GiveUp("the upload was deleted, or the bot may not see it") from None
         return await download(self._http, f"{self.site}/{link.url.lstrip('/')}")
 
@@ -175,8 +180,8 @@ class Api:
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
             raise Refused(reason)
         if status == HTTPStatus.UNAUTHORIZED:
-            raise FixSetup(
+            raise WrongToken(
                 f"Set `email` and `token` to the address and API key of an active generic bot, "
                 f"from Personal settings > Bots at {self.site}. {reason}"
             )
-        raise FixSetup(f"Set `site` to the organisation's own URL, with no path. {reason}")
+        raise NotFound(f"Set `site` to the organisation's own URL, with no path. {reason}")

@@ -102,6 +102,9 @@ class DiscordDriver(Driver):
     def faults_left(self):
         return len(self.discord.faults)
 
+    def revoke_token(self, revoked=True):
+        self.discord.token = "replaced" if revoked else self.secrets[0]
+
     async def cut(self):
         self.discord.gateway.cut()
 

@@ -153,6 +153,10 @@ class Driver(ABC):
         """How many of the faults asked for have not been met yet."""
 
     @abstractmethod
+    def revoke_token(self, revoked: bool = True) -> None:
+        """Refuse calls with the bot's token, or take them again. Open connections stay."""
+
+    @abstractmethod
     async def cut(self) -> None:
         """Drop the connection that events arrive on, and refuse new ones until `mend`.
 

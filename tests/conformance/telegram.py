@@ -85,6 +85,9 @@ class TelegramDriver(Driver):
     def faults_left(self):
         return len(self._telegram.faults)
 
+    def revoke_token(self, revoked=True):
+        self._telegram.token = "replaced" if revoked else self.secrets[0]
+
     async def cut(self):
         self._telegram.cut()
 

@@ -2,8 +2,10 @@
 
 import pytest
 
+from summons_cli.registry import SERVICES
+from tests.command import Daemon
 from tests.conformance.driver import RETRY_AFTER
-from tests.instance import until
+from tests.instance import KEY, until
 
 
 async def test_an_event_replayed_after_a_restart_is_not_answered_again(
@@ -95,6 +97,58 @@ async def test_a_post_with_an_unknown_outcome_is_not_lost(team, driver):
 
     assert driver.faults_left() == 0
     assert len(team.posts("In doubt.")) == (1 if "reconciles" in driver.can else 2)
+
+
+@pytest.mark.needs("reconciles")
+async def test_a_kill_in_mid_send_neither_loses_nor_repeats(team, driver, summons, tmp_path):
+    await summons.start(team.toml(), services=[s for s in SERVICES if s != driver.platform])
+    servers = {"SUMMONS_DATABASE_URL": summons.database_url, "SUMMONS_NATS_URL": summons.nats_url}
+    async with Daemon(tmp_path, "serve", driver.platform, SUMMONS_KEY=KEY, **servers) as adapter:
+        show = driver.posts.append
+
+        def show_and_kill(post):  # before the platform has answered the call
+            show(post)
+            if "Noted." in post.text:
+                driver.posts.append = show
+                adapter.process.kill()
+
+        driver.posts.append = show_and_kill
+        mention = await team.mention()
+        await team.posted("Noted.")
+        await adapter.process.wait()
+        await team.post("After it.")
+        await team.mention("/ping", mention.conversation)
+
+        await adapter.start()
+        await team.posted("Pong")
+        await team.settle()
+
+    assert [len(team.posts(text)) for text in ("On it", "Noted.", "After it.")] == [1, 1, 1]
+    assert len(driver.posts) == 4
+
+
+@pytest.mark.parametrize("waiting", ["post", "mention"])
+async def test_a_revoked_token_is_reported_and_parks_nothing(team, driver, model, summons, waiting):
+    await team.start(allow=f"group:{driver.group}")
+    await team.mention()
+    await team.posted("Noted.")
+    await team.settle()
+
+    driver.revoke_token()
+    model.script("Kept.")
+    await (team.post("Kept.") if waiting == "post" else team.mention())
+
+    async def advised():
+        assert not await summons.parked()
+        return driver.wrong_token_advice in (await summons.problems()).get("rooms.team", "")
+
+    await until(advised)
+    driver.revoke_token(False)
+    await summons.hurry(lambda: team.posts("Kept."), seconds=10)
+    await summons.hurry(summons.is_ready, seconds=10)
+    await summons.settle()
+    assert len(team.posts("Kept.")) == 1
+    assert not await summons.parked()
 
 
 async def test_a_replica_does_not_double_anything_and_takes_over(team, driver, model, summons):

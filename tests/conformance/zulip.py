@@ -115,6 +115,9 @@ class ZulipDriver(Driver):
     def faults_left(self):
         return len(self.zulip.faults)
 
+    def revoke_token(self, revoked=True):
+        self.zulip.key = "replaced" if revoked else self.secrets[0]
+
     async def cut(self):
         self.zulip.reachable = False
         self.zulip.expire_queues()
