@@ -172,6 +172,36 @@ async def test_a_mention_that_was_moved_before_it_was_heard_is_one_run(room, zul
     assert await room.runs() == 1
 
 
+async def test_a_move_does_not_overtake_a_mention_that_is_undecided(room, zulip, summons):
+    other = zulip.channel()
+    await room.start(f"group:{STAFF}")
+    zulip.fail("member", "rate_limit", retry_after=20)
+    mention = room.say("{bot} why?")
+    await until(lambda: not zulip.faults and zulip.caught_up())
+    zulip.move(mention, channel=other)
+    zulip.say(other, "prices", "{bot} and since when?")
+    await until(zulip.caught_up)
+
+    await summons.hurry(lambda: summons.sql("SELECT FROM messages OFFSET 2"))
+
+    assert [fate for fate in await summons.fates(3) if fate != "observed"] == ["started", "joined"]
+
+
+async def test_a_move_waits_only_so_long_for_a_stalled_channel(room, zulip, summons):
+    other = zulip.channel()
+    await room.start(f"group:{STAFF}")
+    mention, _ = await room.ask()
+    zulip.fail("visibility", "rate_limit", retry_after=36_000)
+    room.say("{bot} hello", "another topic")
+    await until(lambda: not zulip.faults)
+    zulip.move(mention, channel=other)
+    zulip.say(other, "prices", "{bot} and since when?")
+
+    await summons.hurry(lambda: summons.sql("SELECT FROM messages OFFSET 1"), seconds=15)
+
+    assert await summons.fates(2) == ["started", "joined"]
+
+
 async def test_an_answer_follows_a_rename_that_has_not_been_heard_of(room, zulip):
     await room.start()
     mention, step = await room.hold()

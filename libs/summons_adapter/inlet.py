@@ -6,7 +6,8 @@ from functools import partial
 
 from summons_bus.bus import Envelope
 from summons_core.chat import Address, Audience
-from summons_core.messages import ForRouter, Inbound
+from summons_core.ids import new_id
+from summons_core.messages import ForRouter, Inbound, Moved, Transit
 from summons_core.recent import Recent
 from summons_service.runtime import Runtime
 from summons_store import cursors, posts
@@ -35,7 +36,7 @@ class Inlet:
 
     async def publish(self, *messages: ForRouter) -> None:
         """Return once they are durable, in order. Only then acknowledge, or move a cursor."""
-        envelopes = [Envelope.of(message) for message in messages]
+        envelopes = [Envelope.of(each) for message in messages for each in _in_order(message)]
         for message in messages:
             if isinstance(message, Inbound) and message.audience:
                 self.audiences.put(message.address.chat, message.audience)
@@ -64,3 +65,11 @@ class Inlet:
     def deaf(self, reason: str) -> None:
         """Fails /readyz until `listening` is called."""
         self.runtime.health.report(self.part, reason)
+
+
+def _in_order(message: ForRouter) -> list[ForRouter]:
+    """The router keeps order only within a chat."""
+    if not isinstance(message, Moved) or message.former.chat == message.address.chat:
+        return [message]
+    id = new_id()
+    return [Transit(address=end, id=id, move=message) for end in (message.former, message.address)]

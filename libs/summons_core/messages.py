@@ -89,6 +89,16 @@ class Moved(ForRouter, frozen=True, kw_only=True):
     audience: Audience | None = None
 
 
+class Transit(ForRouter, frozen=True, kw_only=True):
+    """A move to another chat. It travels in both chats' order, and `address` says which this is.
+
+    So it comes after all that was said in the former chat, and before all in the new one.
+    """
+
+    id: str  # the same in both
+    move: Moved
+
+
 class Errand(ForRouter, frozen=True, kw_only=True):
     """A message from one agent for another, sent by a tool call in `run`."""
 

@@ -2,15 +2,28 @@
 
 from datetime import datetime
 
-from summons_core.messages import Message, Moved, Wake
+from summons_core.messages import Message, Moved, Transit, Wake
 from summons_service.runtime import Runtime
-from summons_store import conversations, runs, sessions
+from summons_store import conversations, handled, runs, sessions
 from summons_store.conversations import Situation
 from summons_store.leases import Lease
 from summons_store.store import Write
 
+_WAITS = 10  # about a minute in all
 
-async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
+
+async def follow_in_order(runtime: Runtime, lease: Lease, transit: Transit) -> None:
+    """The former chat makes the move. The new one waits for that, unless the former is stalled."""
+    waits = 0 if transit.address == transit.move.former else _WAITS
+    for waited in range(waits + 1):
+        if waited:
+            await runtime.clock.back_off(waited)
+        if await handled.exists(runtime.store, transit.id):
+            return
+    await follow(runtime, lease, transit.move, handled.add(transit.id))
+
+
+async def follow(runtime: Runtime, lease: Lease, moved: Moved, *also: Write) -> None:
     former, address = moved.former, moved.address
     if moved.former_channel is None:
         writes = [conversations.move(former, address)]
@@ -25,7 +38,7 @@ async def follow(runtime: Runtime, lease: Lease, moved: Moved) -> None:
         for place in {former, address}:  # an earlier notice of the same move may have been followed
             situation = await conversations.situation(runtime.store, place, "")
             end_private_sessions(situation, runtime.clock.now(), writes, outgoing)
-    await runtime.commit(lease, *writes, send=outgoing)
+    await runtime.commit(lease, *writes, *also, send=outgoing)
 
 
 def make_sessions_private(situation: Situation) -> list[Write]:

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from summons_core import limits
-from summons_core.messages import Errand, Inbound, Moved
+from summons_core.messages import Errand, Inbound, Moved, Transit
 from summons_core.rate import RateLimit
 from summons_router import errands, ladder
 from summons_router.case import Case, Decision, Refused
-from summons_router.moves import follow
+from summons_router.moves import follow, follow_in_order
 from summons_router.strangers import Doorstep, without_invites
 from summons_service.runtime import Runtime
 from summons_store import conversations, messages
@@ -25,10 +25,12 @@ class Router:
         self._chatid_limit = RateLimit(limits.CHATID_REPLIES_PER_MINUTE, 60)
         self._doorstep = Doorstep()
 
-    async def handle(self, message: Inbound | Moved | Errand) -> None:
+    async def handle(self, message: Inbound | Moved | Transit | Errand) -> None:
         """On a Conflict the consumer calls again, and the message is decided afresh."""
         if isinstance(message, Moved):
             return await follow(self._runtime, self._lease, message)
+        if isinstance(message, Transit):
+            return await follow_in_order(self._runtime, self._lease, message)
         if isinstance(message, Errand):
             return await self._decide(message.message, lambda case: errands.decide(case, message))
         return await self._decide(message, self._climb)

@@ -71,10 +71,7 @@ class Batch:
         )
 
     async def publish(self) -> None:
-        """Moves go first, and messages go to where their conversation has ended up.
-
-        The router keeps order only within a chat, so a move could overtake an earlier message.
-        """
+        """Moves go first, and messages go to where their conversation has ended up."""
         link = self._link
         moved = [t for t in link.topics.changed.values() if t.place.channel != t.routed_in]
         messages: list[ForRouter] = [

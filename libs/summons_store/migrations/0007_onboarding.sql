@@ -49,4 +49,4 @@ CREATE TABLE admissions (
     UNIQUE (gate, day, number)
 );
 
-CREATE TABLE onboarding_handled (id text PRIMARY KEY);
+CREATE TABLE handled (id text PRIMARY KEY);
