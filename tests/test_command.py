@@ -7,8 +7,9 @@ import socket
 import aiohttp
 import pytest
 
+from summons_cli.private import private_postgres
 from tests.command import Daemon, run
-from tests.instance import until
+from tests.instance import KEY, until
 from tests.standins.model import call
 from tests.standins.telegram.texts import ApiError
 from tests.visitor import Visitor
@@ -36,7 +37,7 @@ async def test_a_key_in_the_environment_is_all_it_takes(tmp_path, model):
         status, refusal = await run(tmp_path, "up", "--listen", "127.0.0.1:0")
         assert (status, refusal.count("\n")) == (1, 1)
         assert await daemon.stop() == 0
-    assert model.requests[0].headers["x-api-key"] == "a-key-of-some-length"
+    assert model.requests[0].headers["Authorization"] == "Bearer a-key-of-some-length"
     assert "Traceback" not in daemon.output
     assert "Unclosed" not in daemon.output
 
@@ -106,3 +107,17 @@ async def test_a_port_in_use_gets_one_line(tmp_path):
         )
     assert (status, output.count("\n")) == (1, 1)
     assert "--listen" in output
+
+
+async def test_a_service_waits_for_a_postgres_that_is_not_up_yet(tmp_path, nats_url):
+    folder, sockets = tmp_path / "servers", tmp_path / "sockets"
+    url = f"postgresql://summons@/postgres?host=/proc/self/cwd/{sockets.name}"
+    servers = {"SUMMONS_DATABASE_URL": url, "SUMMONS_NATS_URL": nats_url, "SUMMONS_KEY": KEY}
+    sockets.symlink_to(folder / "postgres")
+    daemon = await Daemon(tmp_path, "serve", "router", **servers).start(ready=False)
+    try:
+        await until(lambda: "Cannot use Postgres" in daemon.output)
+        async with private_postgres(folder):
+            await until(daemon.is_ready)
+    finally:
+        await daemon.stop()
