@@ -46,7 +46,6 @@ class Reading(Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str
     key: str  # which alert it is, within its response; may be empty when ignored
     event: str = ""  # the sender's name for what happened
-    labels: dict[str, str] = {}
 
 
 class Card(Struct, frozen=True, kw_only=True, omit_defaults=True):

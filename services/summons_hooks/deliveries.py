@@ -14,7 +14,7 @@ from summons_core.ids import digest, new_id
 from summons_core.resources import Response
 from summons_core.responses import Card, Delivery, Reading
 from summons_core.secret import Redactor
-from summons_core.text import clip, shorten
+from summons_core.text import shorten
 from summons_hooks.matching import lets_through, parse_match
 from summons_hooks.request import Request, malformed
 from summons_hooks.senders import SENDERS
@@ -31,7 +31,11 @@ _SECRET_ENDINGS = (
     ),
 )
 _WEB_LINK = re.compile(r"https?://[^/?#@\s]+(?:[/?#]|$)", re.IGNORECASE)
+_COLOUR_OR_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\0-\x08\x0e-\x1b\x7f]")
 _SAFE_IN_LINK = "%/:?#@!$&*+,;=~"
+# Only this much of a text is looked at. It is far more than is kept, so that a secret which is cut
+# in two, and so not recognised, is not among what is kept.
+_LOOKED_AT = 4 * limits.ALERT_PAYLOAD_CHARACTERS + limits.SECRET_BYTES
 
 
 class Reader:
@@ -50,7 +54,7 @@ class Reader:
         """Raises Refusal. Nothing is parsed until it is verified."""
         self.sender.verify(request, self._response, now)
         body = self.sender.parse(request)
-        payload = self._quote(body.without(self._is_omitted))
+        shareable = body.without(self._is_omitted)
         alert = self._complete(self.sender.read(body, request, self._response))
         ignored = alert.status == "ignore"
         return Delivery(
@@ -60,9 +64,9 @@ class Reader:
             received_at=now,
             reading=self._reading(alert),
             filtered=not (ignored or lets_through(self._terms, alert)),
-            news=digest(*alert.news),
+            news=digest(*(part[:_LOOKED_AT] for part in alert.news)),
             card=self._card(alert),
-            payload="" if ignored else payload,
+            payload="" if ignored else self._quote(shareable),
         )
 
     def _complete(self, alert: Alert) -> Alert:
@@ -86,7 +90,6 @@ class Reader:
             # Keys that differ must still differ once they are made printable.
             key=key if key == alert.key else f"{key[:100]}#{digest(alert.key)}",
             event=event,
-            labels=dict(islice(self._pairs(alert.labels), limits.ALERT_LABELS)),
         )
 
     def _card(self, alert: Alert) -> Card:
@@ -109,11 +112,18 @@ class Reader:
                 yield label, quote(url, safe=_SAFE_IN_LINK)
 
     def _line(self, text: str, limit: int = limits.ALERT_LINE_CHARACTERS) -> str:
-        return shorten(self._redact(text)[: 4 * limit].replace("\0", " "), limit)
+        printable = _COLOUR_OR_CONTROL.sub("", text[:_LOOKED_AT])
+        return shorten(self._redact(printable)[: 4 * limit], limit)
 
     def _quote(self, value: object) -> str:
-        text = self._redact(msgspec.json.encode(value).decode())
-        return clip(text, limits.ALERT_PAYLOAD_CHARACTERS)
+        """Cut before it is decoded: with one emoji in it, a text takes four bytes a character."""
+        data, most = msgspec.json.encode(value), limits.ALERT_PAYLOAD_CHARACTERS
+        head = self._redact(data[:_LOOKED_AT].decode(errors="ignore"))
+        if len(data) <= _LOOKED_AT and len(head) <= most:
+            return head
+        tail = self._redact(data[-_LOOKED_AT:].decode(errors="ignore"))
+        gap = f"[the middle of {len(data):,} bytes is left out]"
+        return f"{head[: most // 2]}\n{gap}\n{tail[-most // 2 :]}"
 
     def _is_omitted(self, name: str) -> bool:
         return name.lower().endswith(self._omitted)

@@ -1,5 +1,6 @@
 """A parsed body, read without trusting its shape."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
@@ -52,8 +53,9 @@ class Document:
 
 def from_json(data: bytes | bytearray) -> Document:
     _limit_values(data, b",", b"[", b"{")
+    start = len(BOM_UTF8) if data.startswith(BOM_UTF8) else 0
     try:
-        return Document(msgspec.json.decode(data))
+        return Document(msgspec.json.decode(memoryview(data)[start:]))
     except RecursionError:
         raise _too_deep() from None
     except (msgspec.DecodeError, UnicodeError):

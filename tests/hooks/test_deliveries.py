@@ -3,6 +3,7 @@
 import copy
 import random
 import re
+import tracemalloc
 
 import msgspec
 import pytest
@@ -56,6 +57,7 @@ def test_a_reminder_brings_nothing_new(before, after):
         (group(p.member()), group(p.member(started="2026-05-02T08:00:00Z"))),
         (p.alertmanager(), p.alertmanager("resolved")),
         (p.datadog("Warn"), p.datadog("Triggered")),
+        (p.sentry(), p.sentry(action="unresolved")),
         (p.sentry("metric_alert", "warning"), p.sentry("metric_alert", "critical")),
         (p.pagerduty("incident.annotated"), p.pagerduty("incident.annotated", id="E2")),
         (p.opsgenie("AddNote", note="one"), p.opsgenie("AddNote", note="two")),
@@ -144,8 +146,34 @@ def test_secrets_go_no_further(sent):
 
 def test_a_large_group_makes_a_small_message():
     delivery = read(group(*(p.member(host=f"db-{number}") for number in range(3000))))
-    assert "characters left out" in delivery.payload
+    assert "bytes is left out" in delivery.payload
     assert len(msgspec.json.encode(delivery)) < 2 * limits.ALERT_PAYLOAD_CHARACTERS
+
+
+def test_reading_a_large_body_takes_a_few_times_its_size():
+    filler = ["x" * 2000] * 2000
+    sent = p.github_issue(first=f"🔥 {SECRET}", filler=filler, last=f"{SECRET} the end")
+    body = encoded(sent.body)
+    tracemalloc.start()
+    try:
+        payload = read(sent._replace(body=body)).payload
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 5 * len(body)
+    assert "🔥 [secret]" in payload
+    assert payload.endswith('[secret] the end"}')
+
+
+def test_a_body_saved_with_a_byte_order_mark_reads_the_same():
+    sent = p.custom()
+    marked = sent._replace(body=b"\xef\xbb\xbf" + encoded(sent.body))
+    assert read(marked).reading == read(sent).reading
+
+
+def test_what_a_script_pasted_in_reads_as_it_was_meant():
+    reading = read(p.custom(" Resolved\n", title="\x1b[1;31mFAILED\x1b[0m\a\tbackup")).reading
+    assert (reading.status, reading.title) == ("resolved", "FAILED backup")
 
 
 ODD = [None, True, -1, 1e300, 10**30, "", "\0\n ", "é" * 5000, [], [[]], {}, {"": {}}, [None, 1]]
@@ -190,6 +218,11 @@ def test_a_mangled_body_is_read_within_bounds_or_refused(sent):
         reading = delivery.reading
         assert msgspec.json.decode(msgspec.json.encode(delivery), type=Delivery) == delivery
         assert reading.key or reading.status == "ignore"
-        for line in (reading.title, reading.key, reading.event, *reading.labels.values()):
+        for line in (
+            reading.title,
+            reading.key,
+            reading.event,
+            *dict(delivery.card.fields).values(),
+        ):
             assert re.fullmatch(r"[^\0\n]{0,200}", line)
     assert outcomes == {202, 400}

@@ -214,7 +214,7 @@ def test_an_update_about_no_known_alert_is_ignored_since_a_400_would_disable_the
 
 @pytest.mark.parametrize("priority", ["P3", "3", 3])
 def test_opsgenie_priorities_read_alike(priority):
-    assert read(p.opsgenie(priority=priority)).reading.labels["priority"] == "P3"
+    assert dict(read(p.opsgenie(priority=priority)).card.fields)["priority"] == "P3"
 
 
 def test_datadog_can_be_keyed_by_monitor():

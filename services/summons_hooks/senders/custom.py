@@ -1,12 +1,12 @@
 """Any JSON, verified and mapped as the response's `verify` and `fields` say."""
 
+import hashlib
 import re
 from datetime import datetime
 from functools import cache
 
 import msgspec
 
-from summons_core.ids import digest
 from summons_core.resources import Response
 from summons_core.responses import FieldMap, Status
 from summons_hooks import verifying
@@ -43,7 +43,7 @@ def read(body: Document, request: Request, response: Response) -> Alert:
     status = _status(text(paths.status), paths)
     id_field = _steps(paths.delivery_id)[-1] if paths.delivery_id else None
     lasting = body.without(lambda name: name == id_field or _VOLATILE.search(name))
-    news = digest(msgspec.json.encode(lasting, order="sorted").decode())
+    news = hashlib.blake2b(msgspec.json.encode(lasting, order="sorted"), digest_size=16).hexdigest()
     own_id = text(paths.delivery_id) if paths.delivery_id else ""
     top_level, mapped = body.table(), msgspec.structs.astuple(paths)
     unmapped = {name: value for name, value in top_level.items() if name not in mapped}
@@ -67,7 +67,7 @@ def _status(value: str, paths: FieldMap) -> Status:
         "update": paths.update,
         "ignore": paths.ignore,
     }
-    wanted = value.casefold()
+    wanted = value.strip().casefold()
     return next((s for s, values in lists.items() if wanted in map(str.casefold, values)), "firing")
 
 

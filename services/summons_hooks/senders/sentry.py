@@ -25,6 +25,7 @@ def read(body: Document, request: Request, _: Response) -> Alert:
         return _metric(event, data)
     subject = data.at("event" if resource == "event_alert" else resource)
     status = _STATUSES[event]
+    is_occurrence = status == "firing" and event != "issue.unresolved"
     return Alert(
         status=status,
         event=event,
@@ -42,8 +43,9 @@ def read(body: Document, request: Request, _: Response) -> Alert:
             "assigned to": subject.text("assignedTo", "name"),
         },
         links={"Issue": subject.text("web_url") or subject.text("permalink")},
-        # Each occurrence has tags and counts of its own, and is still the same fault.
-        news=(status, subject.text("level")) if status == "firing" else (),
+        # Each occurrence has tags and counts of its own, and is still the same fault. An archived
+        # issue that comes back was never resolved, and must not pass for one more occurrence.
+        news=(status, subject.text("level")) if is_occurrence else (),
     )
 
 
