@@ -122,6 +122,13 @@ async def test_updates_join_and_nothing_but_a_firing_starts_a_run(team, model):
     assert team.posts("Update: a (acknowledged)")
 
 
+async def test_a_reminder_that_comes_as_an_update_costs_no_turn(team):
+    await team.start(source="datadog")
+    for transition in ("Triggered", "Renotify", "Re-Warn"):
+        await team.send("a", transition=transition, cycle_key="7")
+    assert await team.fates(3) == ["started", "repeat", "joined"]
+
+
 async def test_only_people_lengthen_the_quiet_time(team, clock):
     await team.start()
     await team.fate("left alone")

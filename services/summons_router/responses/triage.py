@@ -29,7 +29,8 @@ async def triage(arrival: Arrival) -> Verdict:
 def _is_repeat(arrival: Arrival) -> bool:
     delivery, alert = arrival.delivery, arrival.alert
     if delivery.reading.status == "update":
-        return delivery.news == alert.update_news
+        reminds = alert.status == "firing" and delivery.news == alert.news
+        return reminds or delivery.news == alert.update_news
     if delivery.reading.status != alert.status:
         return False
     if alert.status == "resolved":
