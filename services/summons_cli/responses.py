@@ -48,8 +48,6 @@ async def _report(runtime: Runtime, name: str, response: Response, attempts: int
         terminal.warn(f"{key}.owner: {REASONS['owner-repo']}; grant it repo:NAME.")
     room, channel = channel_of(response)
     if not room:
-        if response.room:
-            terminal.warn(f'{key}.room is unused: with conversation = "none", nothing is posted.')
         return faulty
     try:
         look = partial(private_chat, runtime, config, room, channel)

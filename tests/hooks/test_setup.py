@@ -82,7 +82,10 @@ def test_valid(tmp_path, keys):
         (f'{PAGER}; channel = "C0123"', "room is required with a channel"),
         (f'{PAGER}; room = "teem"; channel = "C1"', 'did you mean "team"?'),
         (f'{PAGER}; room = "team"; channel = "#alerts"', "must be the id of a group or channel"),
-        (f"{PAGER}; {GROUP}", 'no threads; set conversation = "shared" or "none", or one_thread'),
+        (
+            f"{PAGER}; {GROUP}",
+            '"per-alert" (the default), but a Telegram group has no threads; set',
+        ),
         (f'{PAGER}; agent = "mane"', 'did you mean "main"?'),
         (f'{PAGER}; branch = "main"', "branch needs a target"),
         (f'{PAGER}; target = "shop"; branch = "--all"', "must be a branch's name"),
@@ -96,6 +99,12 @@ def test_a_fault_is_one_line(tmp_path, keys, said):
     with pytest.raises(FixSetup) as raised:
         load(tmp_path, keys)
     assert said in str(raised.value)
+
+
+def test_a_plain_run_is_said_to_post_nothing_in_its_room(tmp_path):
+    for mode, warned in (("none", True), ("shared", False)):
+        config = load(tmp_path, f'{PAGER}; {GROUP}; conversation = "{mode}"')
+        assert ("responses.pager.room is unused" in str(configs.warnings(config))) == warned
 
 
 @pytest.mark.parametrize("source", SENDERS)

@@ -38,6 +38,15 @@ def _unserved_channels(config: Config) -> Iterator[str]:
                 yield f"{key} is for a chat that rooms.{name}.channels does not list."
 
 
+def _plain_runs_with_rooms(config: Config) -> Iterator[str]:
+    for name, response in config.responses.items():
+        if response.conversation == "none" and response.room:
+            yield (
+                f'responses.{name}.room is unused: with conversation = "none" nothing is posted, '
+                "and the answer is on the run's page."
+            )
+
+
 def _scopes_without_agents(config: Config) -> Iterator[str]:
     folders = {str(parent) for agent in config.agents for parent in PurePosixPath(agent).parents}
     folders.update(config.agents)
@@ -71,6 +80,7 @@ _ADVICE = (
     _no_way_in,
     _rooms_serving_nothing,
     _unserved_channels,
+    _plain_runs_with_rooms,
     _scopes_without_agents,
     _holds_on_nothing,
     _roles_without_members,

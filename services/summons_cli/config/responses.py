@@ -19,8 +19,8 @@ from summons_hooks.senders import SENDERS, custom
 _SENDER_OPTIONS = ("verify", "fields", "per_monitor")
 _CHANNEL_IDS = {"telegram": r"-[1-9][0-9]*", "slack": r"[A-Z][A-Z0-9_]*"}
 _NO_THREADS = (
-    'but a Telegram group has no threads; set conversation = "shared" or "none", '
-    "or one_thread = true"
+    'but a Telegram group has no threads; set conversation = "shared" or one_thread = true '
+    'to talk in the group, or conversation = "none" for a plain run that posts nothing'
 )
 
 
@@ -113,7 +113,9 @@ def _check_place(key: Key, response: Response, config: Config) -> None:
     forms.require_form((*key, "channel"), response.channel, pattern, form)
     needs_threads = response.conversation in ("per-alert", "per-request")
     if needs_threads and not room.opens_threads and not response.one_thread:
-        raise Fault((*key, "conversation"), f"is {shown(response.conversation)}, {_NO_THREADS}")
+        default = " (the default)" if response.conversation == Response().conversation else ""
+        mode = shown(response.conversation) + default
+        raise Fault((*key, "conversation"), f"is {mode}, {_NO_THREADS}")
 
 
 def _check_work(key: Key, response: Response, config: Config) -> None:
