@@ -10,6 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
+from summons_cli.private import server_pid
 from tests.instance import until
 
 SUMMONS = Path(sys.executable).with_name("summons")
@@ -89,6 +90,12 @@ class Daemon:
         with suppress(ProcessLookupError):
             self.process.terminate()
         return await self.process.wait()
+
+    def signal_server(self, name, number):
+        """One of its private servers, with the processes that this has started."""
+        for pid in _tree(server_pid(self.data, name)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
 
     async def kill(self, *, with_descendants=False):
         pids = _tree(self.process.pid) if with_descendants else [self.process.pid]
