@@ -21,7 +21,7 @@ from tests.conformance.driver import Place
 from tests.conformance.team import Team
 from tests.instance import until
 from tests.standins.discord import BOT, MEMBER, OTHER_BOT, STRANGER, spec, world
-from tests.standins.discord.rest import units
+from tests.standins.discord.rest import ROUTES, units
 from tests.standins.discord.server import Call
 from tests.standins.pictures import png
 
@@ -396,6 +396,25 @@ async def test_mentions_are_found_wherever_they_were_made(team, driver, discord,
 
     assert sorted(driver.seen[1:]) == [message["id"] for message in missed]
     assert not [call for call in discord.calls if call.path.get("channel_id") == hidden.id]
+
+
+async def test_calls_and_fields_that_can_be_spared_are(team, driver, discord, summons, monkeypatch):
+    spared = [name for name in ROUTES if "archived" in name]
+    for operation in ("get_bot_gateway", "get_guild_role", *spared):
+        discord.fail(operation, "unserved", times=100)
+    whole = world.Channel.json
+    monkeypatch.setattr(
+        world.Channel,
+        "json",
+        lambda self: {k: v for k, v in whole(self).items() if k != "last_message_id"},
+    )
+    public = await driver.chat(public=True)
+    await team.start(public)
+    await summons.stop()
+    await team.mention(place=public)
+    await team.mention()
+    await summons.start()
+    assert sorted(await summons.fates(2)) == ["refused not-allowed", "started"]
 
 
 async def test_a_slow_catch_up_holds_back_its_channel_and_the_cursor_only(

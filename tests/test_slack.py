@@ -417,6 +417,19 @@ async def test_the_bots_own_threads_are_caught_up_however_old(slack, channel, st
     assert await summons.fates(2) == ["started", "joined"]
 
 
+async def test_known_threads_are_caught_up_with_no_list_and_no_hints(slack, channel, start):
+    summons = await start(slack.toml())
+    root = channel.say("{bot} hello")
+    await slack.posted("Noted.")
+    await summons.stop()
+    channel.say("{bot} still there?", thread=root)
+    del channel.messages[root]["latest_reply"]
+    slack.fail("users.conversations", "unknown_method", times=100)
+    await summons.start()
+    assert await summons.fates(2) == ["started", "joined"]
+    assert slack.calls.count("apps.connections.open") == 2
+
+
 async def test_the_cursor_moves_on_but_never_past_a_gap(slack, channel, start):
     stuck = slack.channel()
     summons = await start(slack.toml())

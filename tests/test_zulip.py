@@ -220,14 +220,25 @@ async def test_a_private_answer_is_never_posted_in_public(room, zulip, summons, 
     zulip.expire_queues()
     if change == "opened up":
         zulip.make_public(room.channel)
+        summons.clock.skip(seconds=6)
     else:
         hidden = change == "moved out of reach"
         zulip.move(mention, channel=zulip.channel(private=hidden, subscribed=False))
     step.release()
 
-    (parked,) = await until(summons.parked)
+    parked, *_ = await until(summons.parked)
 
     assert ("is not in" if change == "moved out of reach" else "public") in parked.reason
+    assert not any("secret" in post.content for post in zulip.posts)
+
+
+async def test_a_channel_that_is_heard_to_open_up_gets_no_private_answer(room, zulip, summons):
+    await room.start()
+    _, step = await room.hold()
+    zulip.make_public(room.channel)
+    await until(zulip.caught_up)
+    step.release()
+    await zulip.posted("now public")
     assert not any("secret" in post.content for post in zulip.posts)
 
 

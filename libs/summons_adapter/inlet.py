@@ -16,6 +16,7 @@ from summons_store.leases import Lease
 UNREADABLE = "unreadable"  # starts the subject of a parked event that never reached the bus
 
 # A quick answer follows the check that admitted its mention, and needs no second one.
+# An adapter that hears of a change in visibility clears `audiences`.
 _AUDIENCE_TRUSTED = timedelta(seconds=5)
 
 

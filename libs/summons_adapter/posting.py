@@ -71,7 +71,6 @@ class Poster:
 
     async def _post(self, post: Post, intent: posts.Intent) -> None:
         address = await self._destination(post, opened=intent.parts_sent > 0)
-        await self._check_audience(post, address)
         parts = self._parts(post, address)
         for number in range(intent.parts_sent, len(parts)):
             part = replace(parts[number], address=address)
@@ -88,9 +87,10 @@ class Poster:
             await self._record(posts.sent(post.id, number, address, sent.id), *writes)
 
     async def _send(self, part: Part) -> Sent:
-        """While a new thread may exist unrecorded, the router lets unknown threads wait."""
+        await self._check_audience(part.post, part.address)  # a rate limit may have held it long
         if not part.opens:
             return await self._platform.send(part)
+        # While a new thread may exist unrecorded, the router lets unknown threads wait.
         await self._record(posts.may_have_opened(part.post.id, self._runtime.clock.now()))
         try:
             return await self._platform.send(part)
@@ -101,11 +101,13 @@ class Poster:
     async def _edit(self, post: Post) -> None:
         if original := await posts.first_part(self._runtime.store, post.edits):
             address = self._inlet.address(original.chat, original.thread)
-            await self._check_audience(post, address)
             part = replace(self._parts(post, address)[0], buttons=post.buttons)
-            edit = partial(self._platform.edit, original.message, part)
-            await self._pacer.call(address.chat, edit)
+            await self._pacer.call(address.chat, partial(self._replace, original.message, part))
         await self._record(posts.done(post.id))
+
+    async def _replace(self, message: str, part: Part) -> None:
+        await self._check_audience(part.post, part.address)
+        await self._platform.edit(message, part)
 
     async def _check_audience(self, post: Post, address: Address) -> None:
         """A chat can become public mid-turn with no event, so the platform is asked."""

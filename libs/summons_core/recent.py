@@ -22,6 +22,9 @@ class Recent(Generic[T]):
         entry = self._values.get(key)
         return entry[1] if entry and entry[0] > self._clock.now() else None
 
+    def clear(self) -> None:
+        self._values.clear()
+
     def put(self, key: Hashable, value: T) -> None:
         now = self._clock.now()
         self._values[key] = (now + self._lifetime, value)

@@ -15,3 +15,7 @@ async def last_active(store: Store, room: str, chat: str, limit: int) -> list[st
         chat,
         limit,
     )
+
+
+async def chats(store: Store, room: str) -> list[str]:
+    return await store.values(str, "SELECT DISTINCT chat FROM conversations WHERE room = $1", room)

@@ -27,6 +27,7 @@ UNKNOWN_USER = 10013
 THREAD_ARCHIVED = 50083
 THREAD_EXISTS = 160004
 _NOT_PERMITTED = (50001, 50013, 160002)
+_NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
 
 WRONG_TOKEN = (
     "Discord does not know the token; in the Developer Portal, open the application's Bot page, "
@@ -47,6 +48,10 @@ class Rejected(GiveUp):
 
 class NotPermitted(FixSetup):
     """About one channel; the rest of the room works."""
+
+
+class Unserved(TryAgain):
+    """Whatever is at `api_url` does not know the route. Calls that can be spared go on without."""
 
 
 class _Complaint(msgspec.Struct):
@@ -165,7 +170,8 @@ class Api(HTTPClient):
         if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             return GiveUp("the file is over this Discord server's upload limit")
         if not complaint.code:  # a proxy's answer, or Cloudflare's
-            return TryAgain(f"the answer was HTTP {status}; if it lasts, check api_url")
+            kind = Unserved if status in _NO_SUCH_ROUTE else TryAgain
+            return kind(f"the answer was HTTP {status}; if it lasts, check api_url")
         return Rejected(complaint.code, complaint.message)
 
 

@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 import discord
 import structlog
+from msgspec import UNSET
 
 from summons_adapter.inlet import Inlet
 from summons_adapter.pacing import Pace, Pacer
 from summons_core.resources import DiscordRoom
-from summons_discord.api import Api, NotPermitted, Rejected
+from summons_discord.api import Api, NotPermitted, Rejected, Unserved
 from summons_discord.directory import Cache
 from summons_discord.history import PAGE, History
 from summons_discord.payloads import Channel, Guild, Threads, parse
@@ -54,7 +55,7 @@ class Backlog:
         places |= {thread.id: thread for thread in guild.threads if thread.top == channel.id}
         if channel.starts_threads or channel.is_forum:
             places |= {thread.id: thread async for thread in self._archived(channel, after)}
-        return [place for _, place in sorted(places.items()) if newest_in(place) > after]
+        return [place for _, place in sorted(places.items()) if _may_have_more(place, after)]
 
     async def messages(self, channel: int, after: int) -> AsyncIterator[Any]:
         """As JSON, oldest first."""
@@ -67,7 +68,7 @@ class Backlog:
 
     async def direct_channel(self, user: str) -> Channel | None:
         """Opening it shows the person nothing."""
-        opened = await self._call(partial(self._api.start_private_message, user))
+        opened = await self._if_served(partial(self._api.start_private_message, user))
         return parse(opened, Channel) if opened else None
 
     async def _archived(self, channel: Channel, after: int) -> AsyncIterator[Channel]:
@@ -96,9 +97,21 @@ class Backlog:
     async def _threads(
         self, list_them: Callable[..., Awaitable[object]], channel: Channel, before: str | None
     ) -> Threads | None:
-        listing = await self._call(partial(list_them, channel.id, before, PAGE))
+        listing = await self._if_served(partial(list_them, channel.id, before, PAGE))
         page = parse(listing, Threads) if listing else None
         return page if page and page.threads else None
+
+    async def _if_served(self, call: Callable[[], Awaitable[T]]) -> T | None:
+        """Waiting for it would hold up the channel's live messages for good."""
+
+        async def attempt() -> T | None:
+            try:
+                return await call()
+            except Unserved as error:
+                self._leave_out(str(error))
+                return None
+
+        return await self._call(attempt)
 
     async def _call(self, call: Callable[[], Awaitable[T]]) -> T | None:
         async def patiently() -> T:
@@ -112,6 +125,10 @@ class Backlog:
 
     def _leave_out(self, reason: str) -> None:
         log.warning("discord.not_caught_up", room=self._inlet.room, reason=reason)
+
+
+def _may_have_more(channel: Channel, after: int) -> bool:
+    return channel.last_message_id is UNSET or newest_in(channel) > after
 
 
 def newest_in(channel: Channel) -> int:

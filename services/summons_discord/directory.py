@@ -5,7 +5,7 @@ import asyncio
 import discord
 
 from summons_core.chat import Address, Audience, Sender
-from summons_discord.api import UNKNOWN_MEMBER, UNKNOWN_USER, Api, Rejected
+from summons_discord.api import UNKNOWN_MEMBER, UNKNOWN_USER, Api, Rejected, Unserved
 from summons_discord.payloads import Channel, Member, Role, User, parse
 from summons_discord.permissions import Permission
 
@@ -63,9 +63,8 @@ class Cache:
         top = self._channel(channel.top) if channel else None
         return top.permissions_for(top.guild.me).value if top else 0
 
-    def looks_public(self, id: int) -> bool:
-        known = self._channel(id)
-        return bool(known and known.permissions_for(known.guild.default_role).view_channel)
+    def role_permissions(self, id: int) -> int | None:
+        return role.permissions.value if (role := self._role(id)) else None
 
     def _channel(self, id: int) -> discord.abc.GuildChannel | discord.Thread | None:
         guild = self._client.get_guild(self.guild)
@@ -97,17 +96,25 @@ class Directory:
         """A private thread is as public as its channel, since anyone there may make one."""
         if is_direct(address):
             return "private"
-        # The role @everyone has its server's id.
         channel, everyone = await asyncio.gather(
-            self._api.get_channel(channel_of(address)), self._api.get_role(self._guild, self._guild)
+            self._api.get_channel(channel_of(address)), self._everyones_permissions()
         )
-        allowed = discord.Permissions(parse(everyone, Role).permissions)
+        allowed = discord.Permissions(everyone)
         if allowed.administrator:
             return "public"
         for overwrite in parse(channel, Channel).permission_overwrites:
             if overwrite.id == self._guild:
                 allowed.handle_overwrite(overwrite.allow, overwrite.deny)
         return "public" if allowed.value & Permission.VIEW_CHANNEL else "private"
+
+    async def _everyones_permissions(self) -> int:
+        """The role @everyone has its server's id."""
+        try:
+            return parse(await self._api.get_role(self._guild, self._guild), Role).permissions
+        except Unserved:
+            if (heard := self.cache.role_permissions(self._guild)) is None:
+                raise
+            return heard
 
     async def has_role(self, user: str, role: str) -> bool:
         try:

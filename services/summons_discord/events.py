@@ -44,7 +44,7 @@ class Events:
         replied = await self._history.referenced(message) if is_reply else None
         ours = replied if replied and replied.author.id == self._reader.bot else None
         # At the top of a channel, a reply to the first message of a thread of ours is for it.
-        root = ours if ours and ours.has_thread else message
+        root = ours if ours and self._has_thread(ours) else message
         address = self._address(channel, root.id)
         top_level = channel.starts_threads and root is message
         direct = is_direct(address)
@@ -102,7 +102,8 @@ class Events:
         user = press.member.user if press.member else press.user
         if user is None:
             return
-        address = self._address(channel, press.message.id if press.message.has_thread else None)
+        opened = self._has_thread(press.message)
+        address = self._address(channel, press.message.id if opened else None)
         direct = is_direct(address)
         await self._inlet.publish(
             Inbound(
@@ -121,6 +122,10 @@ class Events:
         quietly = discord.InteractionResponseType.deferred_message_update.value
         with suppress(SummonsError):  # Discord waits three seconds, so there is no second try
             await self._api.request(route, json={"type": quietly})
+
+    def _has_thread(self, message: Message) -> bool:
+        """Flags are optional, and a thread has the id of its first message."""
+        return message.has_thread or self._directory.cache.channel(message.id) is not None
 
     def _address(self, channel: Channel, root: int | None) -> Address:
         """`root` names the thread of something at the top of a channel."""

@@ -20,7 +20,7 @@ from summons_core.clock import Clock
 from summons_core.errors import FixSetup, TryAgain
 from summons_core.resources import DiscordRoom
 from summons_core.text import duration
-from summons_discord.api import WRONG_TOKEN, Api
+from summons_discord.api import WRONG_TOKEN, Api, Unserved
 from summons_discord.payloads import Logins, parse
 
 Handler = Callable[[str, Any], Awaitable[None]]
@@ -90,7 +90,10 @@ class Gateway:
         await self._heard.wait()
 
     async def _wait_for_login(self, deaf: Callable[[str], None]) -> None:
-        _, _, limit = await self._api.get_bot_gateway()
+        try:
+            _, _, limit = await self._api.get_bot_gateway()
+        except Unserved:
+            return
         if delay := login_delay(logins := parse(limit, Logins)):
             wait = duration(timedelta(seconds=delay))
             deaf(f"only {logins.remaining} of today's Discord logins are left; waiting {wait}")

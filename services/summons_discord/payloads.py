@@ -65,7 +65,7 @@ class Channel(Struct):
     id: int
     type: int
     parent_id: int | None = None  # a thread's channel, or a channel's category
-    last_message_id: int | None = None
+    last_message_id: int | UnsetType | None = UNSET  # None while it is empty
     owner_id: int | None = None
     permission_overwrites: list[Overwrite] = []
     thread_metadata: ThreadMetadata | None = None

@@ -16,6 +16,7 @@ import msgspec
 
 from summons_adapter.inlet import Inlet
 from summons_adapter.lanes import Lanes
+from summons_adapter.trailing import TrailingCursor
 from summons_core import limits
 from summons_core.errors import GiveUp
 from summons_core.resources import DiscordRoom
@@ -56,8 +57,7 @@ class Receiver:
         self._lanes = Lanes()  # one for each channel with its threads
         self._cursor = f"guild/{room.guild}"
         self._cursors: dict[str, str] = {}
-        self._newest = 0  # every message of the server up to this id is published or in a lane
-        self._moved = asyncio.Event()
+        self._trail = TrailingCursor(self._lanes, 0)
         self._application = ""
         self._absence: str | None = STARTING  # why the server's events are not coming
         self._connected = True
@@ -66,7 +66,8 @@ class Receiver:
     async def run(self) -> None:
         self._cursors = await self._inlet.cursors()
         listen = self._gateway.run(self._handle, self._dropped)
-        await together(listen, self._lanes.run(), self._keep_cursor(), self._report_readiness())
+        keep_cursor = self._trail.run(self._await_stragglers, partial(self._save, self._cursor))
+        await together(listen, self._lanes.run(), keep_cursor, self._report_readiness())
 
     async def _handle(self, event: str, payload: Any) -> None:
         match event:
@@ -84,6 +85,8 @@ class Receiver:
                     self._uninvited()
                 else:
                     await self._catch_up_on_guild(parse(payload, Guild))
+            case "CHANNEL_UPDATE" | "GUILD_ROLE_UPDATE":
+                self._inlet.audiences.clear()
             case "READY":
                 self._application, self._connected = payload["application"]["id"], True
                 if all(guild["id"] != self._room.guild for guild in payload["guilds"]):
@@ -109,7 +112,7 @@ class Receiver:
         if not payload.get("guild_id"):
             await self._note_direct(int(payload["channel_id"]), int(payload["id"]))
         elif not self._absence:
-            self._advance(int(payload["id"]))
+            self._trail.advance(int(payload["id"]))
 
     async def _take(self, payload: Any, kind: type[T], publish: Publish[T], lane: str = "") -> None:
         id = int(payload["channel_id"])
@@ -158,7 +161,7 @@ class Receiver:
         else:
             await self._save(self._cursor, newest)
             await self._lanes.add(self._cursor, start_here)
-        self._advance(newest)
+        self._trail.advance(newest)
         self._absence = None
         self._settling.set()
 
@@ -189,19 +192,9 @@ class Receiver:
     async def _note_direct(self, channel: int, message: int) -> None:
         await self._lanes.add(str(channel), partial(self._save, f"{_DIRECT}{channel}", message))
 
-    def _advance(self, message: int) -> None:
-        self._newest = max(self._newest, message)
-        self._moved.set()
-
-    async def _keep_cursor(self) -> None:
-        while True:
-            await self._moved.wait()
-            self._moved.clear()
-            newest = self._newest
-            await self._inlet.clock.sleep(_STRAGGLER_SECONDS)
-            await self._gateway.next_frame()
-            await self._lanes.finished()
-            await self._save(self._cursor, newest)
+    async def _await_stragglers(self) -> None:
+        await self._inlet.clock.sleep(_STRAGGLER_SECONDS)
+        await self._gateway.next_frame()
 
     async def _save(self, cursor: str, id: int) -> None:
         if id > int(self._cursors.get(cursor, 0)):

@@ -55,7 +55,6 @@ class Outlet:
 
     async def send(self, part: Part) -> Sent:
         address = part.address
-        await self._keep_private(part)
         if part.opens and await self._is_forum(address):
             return await self._open_in_forum(part)
         place = place_of(address)
@@ -111,14 +110,6 @@ class Outlet:
                 raise
             await self._api.edit_channel(thread, archived=False)
             await call()
-
-    async def _keep_private(self, part: Part) -> None:
-        """A channel that is moved to another category may take on that one's permissions."""
-        suspect = part.post.audience == "private" and self._directory.cache.looks_public(
-            channel_of(part.address)
-        )
-        if suspect and await self._directory.audience(part.address) == "public":
-            raise GiveUp("the channel has become public")
 
     async def _post(self, part: Part) -> int:
         params = _parameters(part, nonce=part.key)

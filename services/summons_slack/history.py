@@ -43,6 +43,11 @@ class History:
             channel, lambda read: read[-1].ts <= after, include_all_metadata=True
         )
 
+    async def known_channels(self) -> list[str]:
+        inlet = self._inlet
+        chats = await inlet.clock.insist(partial(threads.chats, inlet.runtime.store, inlet.room))
+        return [channel_of(inlet.address(chat)) for chat in chats]
+
     async def missed(self, chat: Address, after: str) -> list[Message]:
         """All that a chat gained after a moment, in its threads too. Outlasts rate limits.
 
@@ -66,9 +71,10 @@ class History:
                 limits.SLACK_CATCH_UP_THREADS,
             )
         )
-        roots = [ts for ts, message in tops.items() if message.latest_reply > after]
-        oldest, found = min(tops, default=""), dict(tops)
-        for root in roots + [root for root in worked_in if root < oldest]:
+        latest_replies = {ts: top.latest_reply for ts, top in tops.items() if top.latest_reply}
+        roots = [ts for ts, latest in latest_replies.items() if latest > after]
+        found = dict(tops)
+        for root in roots + [root for root in worked_in if root not in latest_replies]:
             try:
                 replies = await self._thread(channel, root, oldest=after, patient=True)
             except GiveUp:  # deleted

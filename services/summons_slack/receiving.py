@@ -1,8 +1,6 @@
 """Publishes a connection's events, after whatever was said while there was no connection.
 
-Slack's timestamps are one clock for the whole workspace, so a room needs one cursor: all that is
-older has been published. It trails the newest message, since events may come late or out of
-order. What is read twice is recognised by the router.
+Slack's timestamps are one clock for the whole workspace, so a room needs one cursor.
 """
 
 import json
@@ -15,6 +13,7 @@ import structlog
 
 from summons_adapter.inlet import Inlet
 from summons_adapter.lanes import Lanes
+from summons_adapter.trailing import TrailingCursor
 from summons_core.errors import GiveUp
 from summons_core.messages import Inbound
 from summons_core.tasks import together
@@ -45,12 +44,12 @@ class Receiver:
         self._lanes = Lanes()
         self._gap_start = ""  # empty on a room's first start
         self._caught_up: set[str] = set()
-        self._newest = ""
 
     async def run(self) -> None:
         self._gap_start = (await self._inlet.cursors()).get(_CURSOR, "")
+        self._cursor = TrailingCursor(self._lanes, self._gap_start)
         if not self._gap_start:
-            await self._inlet.save_cursors({_CURSOR: ts_of(self._inlet.clock.now())})
+            await self._save(ts_of(self._inlet.clock.now()))
         await together(self._listen(), self._socket.watch(), self._lanes.run(), self._keep_cursor())
 
     async def _listen(self) -> None:
@@ -79,7 +78,7 @@ class Receiver:
             case {"event": {"type": "message" | "app_mention"} as event}:
                 message = msgspec.convert(event, MessageEvent)
                 self._directory.note_type(message.channel, message.channel_type)
-                self._newest = max(self._newest, message.ts)
+                self._cursor.advance(message.ts)
                 return message.channel, partial(self._reader.message, message.channel, message)
             case {"event": {"type": "reaction_added", "item": {"type": "message"}} as event}:
                 reaction = msgspec.convert(event, Reaction)
@@ -112,20 +111,24 @@ class Receiver:
             for message in await self._history.missed(chat, self._gap_start):
                 if inbound := await insist(partial(self._reader.message, channel, message)):
                     await self._inlet.publish(inbound)
-                self._newest = max(self._newest, message.ts)
+                self._cursor.advance(message.ts)
         except GiveUp as error:
             log.warning("slack.not_caught_up", room=self._inlet.room, chat=channel, why=str(error))
         self._caught_up.add(channel)
 
+    async def _channels(self) -> list[str]:
+        try:
+            return await self._directory.joined_channels()
+        except GiveUp as error:  # no reason to drop the socket, or to leave out those we know
+            log.warning("slack.channels_not_listed", room=self._inlet.room, why=str(error))
+            return await self._history.known_channels()
+
     async def _keep_cursor(self) -> None:
         if self._gap_start:
-            for channel in await self._directory.joined_channels():
+            for channel in await self._channels():
                 await self._lanes.add(channel, partial(self._catch_up, channel))
                 await self._lanes.finished()  # one at a time: runs need the same rate limit
-        saved = self._gap_start
-        while True:
-            newest = self._newest
-            await self._inlet.clock.sleep(_TRAIL_SECONDS)
-            await self._lanes.finished()
-            if newest > saved:
-                await self._inlet.save_cursors({_CURSOR: (saved := newest)})
+        await self._cursor.run(partial(self._inlet.clock.sleep, _TRAIL_SECONDS), self._save)
+
+    async def _save(self, ts: str) -> None:
+        await self._inlet.save_cursors({_CURSOR: ts})

@@ -24,10 +24,10 @@ def ts_of(time: datetime) -> str:
 
 
 class Identity(Struct):
-    team: str
     team_id: str
-    user: str
     user_id: str
+    team: str = "a workspace"
+    user: str = "summons"
     url: str = "https://slack.com/"  # the workspace's, with its final slash
 
 

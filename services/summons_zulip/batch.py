@@ -32,7 +32,10 @@ class Batch:
                 link.topics.deleted(set(event.message_ids), InChannel(event.stream_id, event.topic))
             case wire.ReactionEvent():
                 await self._add_reaction(event)
-            case wire.UserEvent() | wire.ChannelEvent() | wire.SubscriptionEvent():
+            case wire.ChannelEvent():
+                link.roster.apply(event)
+                link.inlet.audiences.clear()
+            case wire.UserEvent() | wire.SubscriptionEvent():
                 link.roster.apply(event)
             case _:
                 assert_never(event)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from summons_core.errors import FixSetup
 from summons_zulip import wire
-from summons_zulip.api import Api, Refused
+from summons_zulip.api import Api, NotFound, Refused
 
 
 class Groups:
@@ -13,8 +13,8 @@ class Groups:
         self._may_ask = True
 
     async def has(self, group: str, user: int) -> bool:
-        if self._may_ask and group.isdecimal():
-            with suppress(Refused):
+        if self._may_ask:
+            with suppress(Refused, NotFound):
                 path = f"user_groups/{group}/members/{user}"
                 return (await self._api.call(wire.Membership, "GET", path)).is_user_group_member
         # Most versions refuse that call to a bot, yet list every group for a new event queue.

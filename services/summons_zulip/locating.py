@@ -1,15 +1,16 @@
 """Asks Zulip where conversations are now."""
 
+from contextlib import suppress
 from functools import partial
 
 from summons_core.chat import Address
 from summons_core.errors import GiveUp
 from summons_zulip import wire
+from summons_zulip.api import Refused
 from summons_zulip.link import Link
 from summons_zulip.places import Direct, InChannel, Place
 
 _BATCH = 200  # the ids travel in the URL, whose length servers limit
-_BATCH_FEATURE_LEVEL = 300  # Zulip 10 added `message_ids`
 _ATTEMPTS = 5
 _TOPIC_FOR_CHANNEL = "Summons"  # every message needs a topic
 
@@ -38,7 +39,7 @@ async def relocate(link: Link) -> None:
     insist = partial(link.inlet.clock.insist, attempts=_ATTEMPTS)
     followed = [topic for topic in link.topics if topic.involves_bot]
     found: dict[int, wire.Message] = {}
-    if link.organisation.zulip_feature_level >= _BATCH_FEATURE_LEVEL:
+    with suppress(Refused):  # Zulip 10 added `message_ids`
         for start in range(0, len(followed), _BATCH):
             ids = [topic.trail[0] for topic in followed[start : start + _BATCH]]
             fetch = partial(link.api.call, wire.Messages, "GET", "messages", message_ids=ids)

@@ -84,9 +84,11 @@ class Sending:
         return Sent(str(id), str(id) if part.opens else "", self._link.jids.channel(place.channel))
 
     async def _check_audience(self, part: Part, place: Place) -> None:
+        """The address has been checked, but the topic may have left it since."""
         if part.post.audience == "public" or isinstance(place, Direct):
             return
-        if not await self._api.is_private(place.channel):
+        moved = self._link.jids.channel(place.channel) != part.address.chat
+        if moved and not await self._api.is_private(place.channel):
             raise GiveUp("the post is private, and its topic is now in a public channel")
 
     def _titles(self, part: Part, channel: int) -> tuple[InChannel, InChannel]:

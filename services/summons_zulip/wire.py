@@ -16,7 +16,7 @@ class Message(Struct):
     sender_full_name: str
     content: str
     timestamp: int
-    display_recipient: str | list[Recipient]
+    display_recipient: str | list[Recipient] = ""
     stream_id: int = 0  # 0 in a direct message
     subject: str = ""
     flags: list[str] = []  # an event has these beside the message instead
@@ -81,18 +81,17 @@ class Queue(Struct):
 class Organisation(Queue):
     user_id: int
     realm_users: list[User]
-    subscriptions: list[Channel]
-    max_message_length: int
-    max_topic_length: int
-    event_queue_longpoll_timeout_seconds: int
-    zulip_feature_level: int
+    subscriptions: list[Channel] = []
+    max_message_length: int = 10_000
+    max_topic_length: int = 60
+    event_queue_longpoll_timeout_seconds: int = 90
     realm_non_active_users: list[User] = []
 
 
 class Group(Struct):
     id: int
     members: list[int]
-    direct_subgroup_ids: list[int]
+    direct_subgroup_ids: list[int] = []
 
 
 class Groups(Queue):

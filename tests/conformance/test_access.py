@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.instance import until
 from tests.standins.model import Held
 
 
@@ -116,4 +117,17 @@ async def test_a_private_answer_stays_out_of_a_chat_that_went_public_mid_turn(
     working.release()
     await team.posted("now public")
     await team.summons.settle()
+    assert not team.posts("private finding")
+
+
+async def test_a_private_answer_that_a_rate_limit_held_is_checked_again(team, driver, model):
+    await team.start()
+    model.script(working := Held("The private finding."))
+    await team.mention()
+    await team.posted("On it")
+    driver.fail("post", "rate_limit")
+    working.release()
+    await until(lambda: driver.faults_left() == 0)
+    await driver.make_public(team.chat)
+    await team.posted_in_time("now public")
     assert not team.posts("private finding")

@@ -99,6 +99,8 @@ class Discord(Server):
         fault = self._take_fault(call)
         if fault == "server_error":
             return web.Response(status=502, text="Bad Gateway")
+        if fault == "unserved":
+            return _json(404, {"code": 0, "message": "404: Not Found"})
         if fault == "rate_limit":
             body = {"message": "You are being rate limited.", "global": False}
             return _json(429, body | {"retry_after": self.retry_after}, {"Via": "1.1 proxy"})
