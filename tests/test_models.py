@@ -1,11 +1,16 @@
 """The providers' real SDKs against the scripted model: tools, retries, cost and compaction."""
 
+import json
+
 import pytest
 
+from summons_core import limits
 from tests.instance import until
-from tests.standins.model import Fail, call
+from tests.standins.model import Call, Cut, Fail, Held, Raw, call
+from tests.standins.model_wire import ChatCompletions
 from tests.visitor import Visitor, png
 
+LOBBY = '[chat_links.lobby]\ntoken = "lobby-token"\n'
 PROTOCOLS = {"anthropic": "messages", "openai": "responses", "openai-compatible": "chat"}
 NAMES = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol", "openai-compatible": "local"}
 
@@ -48,9 +53,7 @@ async def test_tools_images_and_a_reloaded_history(telegram, group, room, start,
 
 @pytest.mark.parametrize("provider", PROTOCOLS)
 async def test_the_web_chat_streams_from_every_provider(start, model, provider):
-    summons = await start(
-        '[chat_links.lobby]\ntoken = "lobby-token"\n' + model_toml(model, provider)
-    )
+    summons = await start(LOBBY + model_toml(model, provider))
     model.script(call("teleport"), ["In ", "pieces."])
     async with Visitor(f"{summons.url}/chat/lobby-token/") as visitor:
         await visitor.say("hello")
@@ -130,3 +133,101 @@ async def test_a_long_session_is_compacted(telegram, group, room, start, model, 
     assert "the first request" not in asked
     assert asked.index("They asked about prices.") < asked.index("the second request")
     assert not [post for post in telegram.posts if "They asked" in post.text]
+
+
+@pytest.mark.parametrize("provider", PROTOCOLS)
+async def test_a_stream_that_breaks_off_is_not_taken_for_the_answer(start, model, provider):
+    summons = await start(LOBBY + model_toml(model, provider))
+    model.script(Cut("Half an"), "The whole answer.")
+    async with Visitor(f"{summons.url}/chat/lobby-token/") as visitor:
+        await visitor.say("hello")
+        assert (await visitor.entry("answer"))["text"] == "The whole answer."
+
+
+async def test_a_server_that_cannot_stream_still_answers(start, model):
+    summons = await start(LOBBY)
+    model.default = completion()
+    async with Visitor(f"{summons.url}/chat/lobby-token/") as visitor:
+        await visitor.say("hello")
+        assert (await visitor.entry("answer"))["text"] == "Odd."
+
+
+async def test_half_a_surrogate_pair_costs_no_answer(start, model):
+    summons = await start(LOBBY)
+    model.script(Call("teleport", '{"to": "\ud83d"}'), ["Lone \ud83d, split \ud83d", "\ude00"])
+    async with Visitor(f"{summons.url}/chat/lobby-token/") as visitor:
+        await visitor.say("hello")
+        assert (await visitor.entry("answer"))["text"] == "Lone \ufffd, split 😀"
+
+
+def completion(**changes):
+    whole = ChatCompletions("scripted", ["Odd."], [], (1, 1)).whole() | changes
+    return Raw(json.dumps({key: value for key, value in whole.items() if value is not None}))
+
+
+@pytest.mark.parametrize(
+    ("step", "posted"),
+    [
+        (completion(usage=None), "Odd."),
+        (completion(choices=[]), "Noted."),
+        (Raw("<p>A proxy's page</p>", "text/html"), "Noted."),
+        (Fail(400, "half \ud83d"), "HTTP 400, half"),
+    ],
+)
+async def test_an_odd_reply_is_no_fault(telegram, group, room, start, model, step, posted):
+    await start(room)
+    model.script(step)
+    group.say("{bot} hello")
+    await telegram.posted(posted)
+
+
+async def test_a_model_that_hangs_is_left_for_the_fallback(
+    telegram, group, room, start, model, monkeypatch
+):
+    monkeypatch.setattr(limits, "MODEL_SECONDS", 2)
+    models = model_toml(model, "openai-compatible", fallback="spare")
+    await start(room + models + model_toml(model, "openai", "spare"))
+    model.script(Held("Never sent."))
+    group.say("{bot} hello")
+    await telegram.posted("Noted.")
+    assert [request.protocol for request in model.requests] == ["chat", "responses"]
+
+
+def small_model(request):
+    if len(request.text) > 8000:
+        return Fail(400, "request (9000 tokens) exceeds the available context size (2048 tokens)")
+    return "Noted."
+
+
+async def test_a_small_model_gets_as_much_of_the_conversation_as_fits(
+    telegram, group, room, start, model
+):
+    await start(room)
+    model.default = small_model
+    for number in range(20):
+        group.say(f"remark{number} " + "at length " * 100)
+    group.say("{bot} the request")
+    await telegram.posted("Noted.")
+    asked = model.requests[-1].text
+    assert "remark0" not in asked
+    assert asked.index("remark19") < asked.index("the request")
+
+
+async def test_a_request_that_cannot_fit_does_not_spoil_the_session(start, model):
+    summons = await start(LOBBY)
+    model.default = small_model
+    async with Visitor(f"{summons.url}/chat/lobby-token/") as visitor:
+        await visitor.say("at length " * 2000)
+        assert "context size" in (await visitor.entry("notice"))["text"]
+        await visitor.say("in short")
+        assert (await visitor.entry("answer"))["text"] == "Noted."
+
+
+async def test_a_turn_goes_on_after_it_is_compacted(telegram, group, room, start, model):
+    await start(room)
+    too_long = Fail(400, "too long", "context_length_exceeded")
+    model.script(call("teleport"), too_long, "Asked to go far.", "Arrived.")
+    group.say("{bot} go far")
+    await telegram.posted("Arrived.")
+    assert "Asked to go far." in model.requests[-1].last
+    assert model.requests[-1].last.endswith("carry on with the unfinished request.")

@@ -1,8 +1,12 @@
 """A run from its opening line to its closing line."""
 
+import gc
+
 import pytest
 
 from summons_core import limits
+from summons_core.messages import SHARDS
+from summons_run.history import History
 from tests.instance import until
 from tests.repositories import make_repository
 from tests.standins.model import Call, Held, call
@@ -319,3 +323,32 @@ async def test_another_replica_resumes_with_the_files_and_repeats_no_command(
         await replica.stop()
     assert model.requests[-1].text.count("Outcome unknown") == 1
     assert model.requests[-1].last.endswith("once\n\n[exit code 0]")
+
+
+async def test_an_answer_given_only_to_finish_keeps_its_lines(telegram, group, room, start, model):
+    await start(room)
+    model.script(call("finish", summary="Run this:\n```\nmake\nmake test\n```"))
+    group.say("{bot} how do I build it?")
+    await telegram.posted("Finished.")
+    assert "make\nmake test" in telegram.posts[1].text
+
+
+async def test_only_so_many_waiting_runs_stay_in_memory(telegram, start, model, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_RUNS_PER_SHARD", 1)
+    groups = [telegram.group() for _ in range(2 * SHARDS)]
+    summons = await start(telegram.toml(*groups))
+    for group in groups:
+        group.say(f"{{bot}} first in {group.id}")
+    await until(lambda: len(model.requests) == len(groups))
+    await summons.settle()
+
+    def histories():
+        gc.collect()
+        kept = (found for found in gc.get_objects() if type(found) is History)
+        return sum(f"first in {g.id}" in str(h.messages) for h in kept for g in groups)
+
+    await summons.hurry(lambda: histories() <= SHARDS)
+    for group in groups:
+        group.say("{bot} second")
+    await until(lambda: len(model.requests) == 2 * len(groups))
+    assert all("first in" in request.text for request in model.requests)

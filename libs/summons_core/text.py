@@ -21,6 +21,11 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
 
 
+def mended(text: str) -> str:
+    """JSON can carry half a surrogate pair, which no encoder takes."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def plain(text: str) -> str:
     """Markdown that shows `text` as it is, within a line."""
     return _MARKUP.sub(r"\\\g<0>", text)

@@ -33,12 +33,12 @@ _KEPT_SHARE = 10  # a tenth of the transcript stays word for word
 def is_due(desk: Desk, run: Run, history: History) -> bool:
     config = desk.runtime.settings.config
     model = config.models.get(config.agents[run.agent].model)
-    return model is not None and can_shrink(history) and history.tokens() > model.compact_at_tokens
+    return model is not None and can_shrink(run) and history.tokens() > model.compact_at_tokens
 
 
-def can_shrink(history: History) -> bool:
-    """A history that was just compacted is one request."""
-    return len(history.messages) > 1
+def can_shrink(run: Run) -> bool:
+    """A history that starts past step 0 starts with a summary, which is as short as it gets."""
+    return run.steps - run.first_step > (1 if run.first_step else 0)
 
 
 async def compact(desk: Desk, run: Run, history: History) -> None:
@@ -59,6 +59,8 @@ async def compact(desk: Desk, run: Run, history: History) -> None:
         f"This session was compacted. Your summary of it:\n{fenced(reply.response.text or '')}\n\n"
         f"How it ended, word for word:\n{fenced(kept)}"
     )
+    if run.turn_steps:
+        text += "\n\nYour turn is not over: carry on with the unfinished request."
     paid = [runs.add_cost(run.id, reply.cost), *charge(desk, run, reply.cost)]
     event = desk.runtime.event("session.compacted", run=run.id, session=run.session)
     await history.append(

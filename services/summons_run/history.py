@@ -50,10 +50,10 @@ class History:
             self.messages = []
         self._add(messages)
 
-    def followed_by(self, request: ModelRequest | None) -> list[ModelMessage]:
+    def followed_by(self, more: Sequence[ModelMessage]) -> list[ModelMessage]:
         messages = self.messages.copy()
-        if request:
-            _extend(messages, request)
+        for message in more:
+            _extend(messages, message)
         return messages
 
     def unanswered_calls(self) -> list[ToolCallPart]:

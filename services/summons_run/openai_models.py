@@ -7,6 +7,7 @@ from openai import AsyncOpenAI, Omit
 from openai.resources.chat import AsyncCompletions
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.tools import ToolDefinition
 
@@ -18,7 +19,9 @@ def responses_model(name: str, sdk: AsyncOpenAI) -> OpenAIResponsesModel:
 class ChatModel(OpenAIChatModel):
     def __init__(self, name: str, sdk: AsyncOpenAI) -> None:
         sdk.chat.completions = _Completions(sdk)  # type: ignore[misc]  # a cached_property
-        super().__init__(name, provider=OpenAIProvider(openai_client=sdk))
+        # Otherwise a stream that broke off would pass for a whole answer.
+        strict = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+        super().__init__(name, provider=OpenAIProvider(openai_client=sdk), profile=strict)
         self._adapted: dict[str, tuple[ToolDefinition, ToolDefinition]] = {}
 
     def customize_request_parameters(

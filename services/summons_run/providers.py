@@ -8,9 +8,9 @@ from pydantic_ai.models import Model as Client
 from pydantic_ai.models import infer_model
 from pydantic_ai.providers import Provider, infer_provider_class
 
+from summons_core import limits
 from summons_core.resources import Model
 
-_REQUEST_SECONDS = 600
 _NO_KEY = "none"  # given none, the SDK would send OPENAI_API_KEY to whatever server is named
 
 
@@ -30,7 +30,7 @@ def connect(model: Model, stack: AsyncExitStack) -> Client:
         "api_key": key or _NO_KEY,
         "base_url": model.base_url,
         "max_retries": 0,
-        "timeout": _REQUEST_SECONDS,
+        "timeout": limits.MODEL_SECONDS,
     }
     if model.provider == "anthropic":
         return _anthropic(model, options, stack)

@@ -7,6 +7,7 @@ from datetime import timedelta
 import msgspec
 import structlog
 
+from summons_core import limits
 from summons_core.errors import SummonsError, TryAgain
 from summons_core.messages import Wake
 from summons_core.tasks import together
@@ -50,11 +51,20 @@ class _Shard:
     async def stop(self) -> None:
         await asyncio.gather(*(worker.stop() for worker in self._workers.values()))
 
+    async def forget_longest_waiting(self) -> None:
+        """Their histories and sandboxes are caches, and any number of runs may be waiting."""
+        waiting = [run for run, worker in self._workers.items() if not worker.busy]
+        surplus = [self._workers.pop(run) for run in waiting[: -limits.WAITING_RUNS_PER_SHARD]]
+        await asyncio.gather(*(worker.stop() for worker in surplus))
+
     def _worker(self, run: str) -> Worker:
-        if run not in self._workers:
+        """Moves it to the end, so that the workers are in the order of their last use."""
+        worker = self._workers.pop(run, None)
+        if worker is None:
             desk = Desk(self._office, self._lease, run)
-            self._workers[run] = Worker(desk, lambda: self._workers.pop(run, None))
-        return self._workers[run]
+            worker = Worker(desk, lambda: self._workers.pop(run, None))
+        self._workers[run] = worker
+        return worker
 
 
 class _RunService:
@@ -90,6 +100,7 @@ class _RunService:
         tidy_at = clock.now()
         while True:
             await clock.sleep(_SWEEP_SECONDS)
+            await asyncio.gather(*(s.forget_longest_waiting() for s in self._shards.values()))
             with suppress(SummonsError):
                 for run in await runs.due(store, list(self._shards), clock.now()):
                     if shard := self._shards.get(run.shard):

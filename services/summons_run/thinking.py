@@ -1,14 +1,11 @@
 """The step that asks the model."""
 
-from dataclasses import replace
-
 from msgspec import structs
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
-    UserPromptPart,
 )
 
 from summons_core import limits
@@ -23,7 +20,7 @@ from summons_run.history import History, result_of
 from summons_run.models import Reply, TooLong
 from summons_run.posts import post
 from summons_run.prompt import instructions
-from summons_run.requests import read_requests
+from summons_run.requests import Reading, read_requests
 from summons_run.tools.tool import Call
 from summons_store import runs
 from summons_store.runs import Run
@@ -40,21 +37,18 @@ async def think(desk: Desk, run: Run) -> bool:
     """
     desk.status.show(run, None)
     history = await desk.history(run)
-    parts: list[ModelRequestPart] = [result_of(c, _ABANDONED) for c in history.unanswered_calls()]
-    if run.requests:
-        parts.append(await read_requests(desk.runtime, run))
-    request = ModelRequest(parts) if parts else None
+    reading = await read_requests(desk.runtime, run)
     drafts = Drafts(desk.runtime, run) if can_be_watched(run) else None
     outgoing: list[Message] = []
     if run.summary:  # a request overtook `finish`, so no closing line will carry this
         outgoing.append(post(run, "answer", run.summary))
 
     try:
-        reply = await _ask(desk, run, history, request, drafts)
+        reply = await _ask(desk, run, history, reading, drafts)
     except GiveUp as error:
         outgoing.append(post(run, "notice", str(error)))
-        kept = ModelRequest([_without_images(part) for part in parts])
-        await _commit(desk, run, history, [kept] if parts else [], outgoing, cost=0, goes_on=False)
+        kept = _request(history, reading.without_images())
+        await _commit(desk, run, history, kept, outgoing, cost=0, goes_on=False)
         return False
     if reply is None:
         return True
@@ -71,34 +65,45 @@ async def think(desk: Desk, run: Run) -> bool:
             desk.status.show(run, shorten(said, 120))
         elif not calls and _owes_answer(run, history):
             outgoing.append(post(run, "notice", "The model ended its turn without an answer."))
-    step: list[ModelMessage] = [request] if request else []
+    step = _request(history, reading)
     if said or calls:  # providers refuse an empty response in a later request
         step.append(response)
     await _commit(desk, run, history, step, outgoing, cost=reply.cost, goes_on=bool(calls))
     return bool(calls)
 
 
+def _request(history: History, reading: Reading) -> list[ModelMessage]:
+    """What the model is told beyond its history: one message, or none."""
+    parts: list[ModelRequestPart] = [result_of(c, _ABANDONED) for c in history.unanswered_calls()]
+    if reading.requests:
+        parts.append(reading.part())
+    return [ModelRequest(parts)] if parts else []
+
+
 async def _ask(
-    desk: Desk, run: Run, history: History, request: ModelRequest | None, drafts: Drafts | None
+    desk: Desk, run: Run, history: History, reading: Reading, drafts: Drafts | None
 ) -> Reply | None:
     """None if the history had to be compacted first."""
     if run.turn_steps >= limits.STEPS_PER_TURN:
         raise GiveUp(f"Paused after {limits.STEPS_PER_TURN} steps; ask me to go on.")
     await check_budget(desk, run)
     config = desk.runtime.settings.config
-    if not compaction.is_due(desk, run, history):
+    while not compaction.is_due(desk, run, history):
         try:
             return await desk.office.models.ask(
                 config,
                 config.agents[run.agent].model,
-                history.followed_by(request),
+                history.followed_by(_request(history, reading)),
                 await instructions(desk, run),
                 tools=gateway.definitions(Call(desk, run)),
                 watcher=drafts,
             )
         except TooLong:
-            if not compaction.can_shrink(history):
+            if compaction.can_shrink(run):
+                break
+            if not reading.quoted:
                 raise
+            reading.drop_older_half()
     await compaction.compact(desk, run, history)
     return None
 
@@ -149,11 +154,3 @@ def _owes_answer(run: Run, history: History) -> bool:
     responses = [message for message in history.messages if isinstance(message, ModelResponse)]
     called = (call.tool_name for r in responses[-run.turn_steps :] for call in r.tool_calls)
     return run.announced and not any(name in _SPEAKING_TOOLS for name in called)
-
-
-def _without_images(part: ModelRequestPart) -> ModelRequestPart:
-    """An image that the model refused would make it refuse every later request too."""
-    if not isinstance(part, UserPromptPart) or isinstance(part.content, str):
-        return part
-    pieces = (piece if isinstance(piece, str) else "[an image, dropped]" for piece in part.content)
-    return replace(part, content="\n\n".join(pieces))

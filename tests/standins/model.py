@@ -2,8 +2,8 @@
 
     model.script(call("shell", command="ls"), "Two files.")
 
-A step is a text, a `call`, a list of those, a `Fail`, a `Held`, or a function of the request that
-gives one. With the script used up, `model.default` answers.
+A step is a text, a `call`, a list of those, a `Fail`, `Raw`, `Cut` or `Held`, or a function of the
+request that gives one. With the script used up, `model.default` answers.
 """
 
 import asyncio
@@ -37,6 +37,21 @@ class Fail:
     message: str = "scripted failure"
     code: str | None = None
     headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Raw:
+    """A 200 with exactly this body."""
+
+    body: str
+    content_type: str = "application/json"
+
+
+@dataclass
+class Cut:
+    """A stream that ends without an error, straight after this text."""
+
+    text: str
 
 
 class Held:
@@ -126,6 +141,10 @@ class Model(Server):
                 await held.released()
         if isinstance(step, Fail):
             return _failure(step)
+        if isinstance(step, Raw):
+            return web.Response(text=step.body, content_type=step.content_type)
+        if cut := isinstance(step, Cut):
+            step = step.text
 
         parts = step if isinstance(step, list) else [step]
         pieces = [held.after] if held and held.after else []
@@ -143,6 +162,8 @@ class Model(Server):
         await response.prepare(http)
         for piece, event in answer.events():
             await response.write(event.encode())
+            if cut and piece:
+                break
             if held and held.after and piece is held.after:
                 held.asked.set()
                 await held.released()

@@ -166,7 +166,8 @@ class Responses(Wire):
 
     def events(self):
         whole = self.whole()
-        yield _named("response.created", response=whole | {"output": [], "usage": None})
+        begun = whole | {"status": "in_progress", "output": [], "usage": None}
+        yield _named("response.created", response=begun)
         for piece in self.pieces:
             where = {"item_id": "msg_1", "output_index": 0, "content_index": 0, "logprobs": []}
             yield _named("response.output_text.delta", piece, delta=piece, **where)

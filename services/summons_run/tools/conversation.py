@@ -7,7 +7,6 @@ from msgspec import Struct
 from summons_core import limits
 from summons_core.chat import File
 from summons_core.errors import GiveUp
-from summons_core.text import shorten
 from summons_run.posts import post
 from summons_run.tools.tool import Call, tool
 
@@ -50,9 +49,8 @@ class Finish(Struct):
 @tool("Finishing")
 async def finish(call: Call, arguments: Finish) -> str:
     """End the run, with a sentence or two for its closing line."""
-    if len(arguments.summary) > limits.SUMMARY_CHARACTERS:
-        call.outgoing.append(post(call.run, "answer", arguments.summary))
+    call.summary = summary = arguments.summary.strip()
+    if len(summary) > limits.SUMMARY_CHARACTERS or "\n" in summary:  # it is really the answer
+        call.outgoing.append(post(call.run, "answer", summary))
         call.summary = ""
-    else:
-        call.summary = shorten(arguments.summary, limits.SUMMARY_CHARACTERS)
     return "Finished."
