@@ -1,12 +1,15 @@
 """Commits, the outbox, leases and sealed resources, on a real Postgres."""
 
 import asyncio
+import os
+import signal
 from dataclasses import replace
 
 import pytest
 from msgspec import msgpack
 
 from summons_bus.bus import Envelope
+from summons_cli.private import server_pid
 from summons_core.errors import Conflict, FixSetup
 from summons_core.tasks import cancel, forever
 from summons_service.runtime import Runtime
@@ -135,3 +138,24 @@ async def test_services_may_race_to_migrate_an_empty_database(summons):
     await summons.sql("CREATE SCHEMA public")
     await asyncio.gather(*(migrate(summons.runtime.store) for _ in range(4)))
     assert await summons.sql("SELECT version FROM config_version") == [(0,)]
+
+
+async def test_a_room_that_another_process_just_applied_is_not_ready(start):
+    summons = await start("")
+    applier = await summons.replica().start(services=[])
+    try:
+        for name in ("team", "second"):  # a platform's first room, and a later one
+            await applier.apply(ROOM.replace("team", name))
+            while f"rooms.{name}" not in (problems := await summons.problems()):
+                assert problems
+    finally:
+        await applier.stop()
+
+
+async def test_a_nats_that_has_stopped_is_not_ready(runtime, summons, nats_data):
+    os.kill(pid := server_pid(nats_data, "nats"), signal.SIGSTOP)
+    try:
+        assert await summons.problems() == {"nats": "no answer in time"}
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    await until(summons.is_ready)

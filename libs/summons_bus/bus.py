@@ -12,7 +12,7 @@ from nats.aio.msg import Msg
 from nats.js.errors import NotFoundError
 
 from summons_bus.streams import LARGE_MESSAGES, ensure_streams
-from summons_core.errors import FixSetup, GiveUp, TryAgain
+from summons_core.errors import FixSetup, GiveUp, TryAgain, reason_of
 from summons_core.ids import digest, new_id
 from summons_core.messages import Event, Message
 
@@ -43,7 +43,7 @@ def bus_errors() -> Iterator[None]:
     try:
         yield
     except (nats.errors.Error, TimeoutError, OSError) as error:
-        raise TryAgain(f"NATS: {error or 'no answer in time'}") from error
+        raise TryAgain(f"NATS: {reason_of(error)}") from error
 
 
 class Bus:
@@ -91,9 +91,16 @@ class Bus:
                 )
             await self.ensure_streams()
         except (TimeoutError, nats.errors.Error, TryAgain) as error:
-            raise FixSetup(
-                f"Cannot use NATS with JetStream at SUMMONS_NATS_URL: {failure or error}"
-            ) from error
+            kind = FixSetup if isinstance(error, nats.errors.Error) else TryAgain
+            reason = reason_of(failure or error)
+            raise kind(f"Cannot use NATS with JetStream at SUMMONS_NATS_URL: {reason}") from error
+
+    async def ping(self) -> None:
+        """A server that has stopped still holds its connections."""
+        if not self.client.is_connected:
+            raise TryAgain("not connected")
+        with bus_errors():
+            await self.client.flush()
 
     async def ensure_streams(self) -> None:
         with bus_errors():

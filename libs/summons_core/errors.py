@@ -31,3 +31,8 @@ class GiveUp(SummonsError):
 
 class Conflict(SummonsError):
     """A compare-and-set lost and nothing was written: read again, then decide again."""
+
+
+def reason_of(error: Exception) -> str:
+    """A time-out has no message of its own."""
+    return str(error) or "no answer in time"

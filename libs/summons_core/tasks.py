@@ -55,3 +55,5 @@ class Shared(Generic[T]):
     def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
         if self._under_way.get(key) is task:
             del self._under_way[key]
+        if not task.cancelled():
+            task.exception()  # every caller may have left, and that is no fault to log

@@ -50,8 +50,9 @@ async def serve_http(
 
     @get("/readyz")
     async def ready() -> Response[dict[str, object]]:
+        await runtime.check_servers()  # which also notices a config that was just applied
         redact = runtime.settings.redact
-        problems = {part: redact(text) for part, text in runtime.health.problems.items()}
+        problems = {part: redact(text) for part, text in runtime.health.now().items()}
         body = {"ready": not problems, "problems": problems}
         return Response(body, status_code=503 if problems else 200)
 

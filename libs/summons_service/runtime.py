@@ -1,11 +1,11 @@
 """What a service is handed: its connections, the configuration, and the one way to commit."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import structlog
@@ -13,12 +13,12 @@ import structlog
 from summons_bus.bus import Bus, Envelope
 from summons_bus.ordered import OrderedConsumer
 from summons_core.clock import Clock
-from summons_core.errors import TryAgain
+from summons_core.errors import TryAgain, reason_of
 from summons_core.ids import new_id
 from summons_core.invites import hide_invites
 from summons_core.messages import Event, Message
 from summons_core.resources import Config
-from summons_core.tasks import together
+from summons_core.tasks import Shared, together
 from summons_core.text import shorten
 from summons_service.health import Health
 from summons_service.logs import hide_secrets
@@ -33,6 +33,8 @@ from summons_store.store import Store, Write
 T = TypeVar("T")
 
 _WATCH_SECONDS = 1
+_PROBE_SECONDS = 3
+_APPLIED = "summons.applied"
 
 log = structlog.get_logger()
 
@@ -62,6 +64,7 @@ class Runtime:
         self.relay = Relay(store, bus, clock)
         self.settings = Settings(resources.NOTHING)
         self._reloading = asyncio.Lock()
+        self._probes: Shared[object] = Shared()
 
     @classmethod
     @asynccontextmanager
@@ -77,7 +80,13 @@ class Runtime:
 
     async def run(self) -> None:
         """The upkeep that every service needs beside it."""
-        await together(self.relay.run(), self._watch())
+        applied = asyncio.Event()
+
+        async def on_applied(_: object) -> None:
+            applied.set()
+
+        async with self.bus.listen(_APPLIED, on_applied):
+            await together(self.relay.run(), self._watch(applied))
 
     @property
     def public_url(self) -> str:
@@ -88,6 +97,8 @@ class Runtime:
 
     async def apply(self, config: Config) -> None:
         await resources.apply(self.store, self.sealer, config, self.clock.now())
+        # A sender that finds a new URL unknown gets a 404, and does not try again.
+        await self.bus.broadcast(_APPLIED, msgspec.Struct())
         await self.refresh()
 
     async def refresh(self) -> Settings:
@@ -140,15 +151,24 @@ class Runtime:
         )
         log.error("message.parked", subject=envelope.subject, reason=reason)
 
-    async def _watch(self) -> None:
+    async def _watch(self, applied: asyncio.Event) -> None:
         while True:
-            await asyncio.sleep(_WATCH_SECONDS)
-            try:
-                await self.refresh()
-                self.health.clear("postgres")
-            except TryAgain as error:
-                self.health.report("postgres", str(error))
-            if self.bus.client.is_connected:
-                self.health.clear("nats")
-            else:
-                self.health.report("nats", "not connected")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WATCH_SECONDS):
+                    await applied.wait()
+            applied.clear()
+            await self.check_servers()
+
+    async def check_servers(self) -> None:
+        await asyncio.gather(
+            self._check("postgres", self.refresh), self._check("nats", self.bus.ping)
+        )
+
+    async def _check(self, server: str, probe: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        try:
+            # The probe is left running, since even cancelling a query waits for the server.
+            async with asyncio.timeout(_PROBE_SECONDS):
+                await self._probes.call(server, probe)
+            self.health.clear(server)
+        except (TryAgain, TimeoutError) as error:
+            self.health.report(server, reason_of(error))

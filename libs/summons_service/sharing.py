@@ -63,6 +63,8 @@ class _Share(Generic[T]):
         self._held: dict[str, _Held[T]] = {}
 
     async def keep(self, jobs: Callable[[], Mapping[str, T]]) -> None:
+        health, begun = self._runtime.health, jobs()
+        health.is_behind[self._group] = lambda: jobs() != begun
         try:
             while True:
                 wanted = jobs()
@@ -70,7 +72,8 @@ class _Share(Generic[T]):
                 await self._shed(wanted, quota)
                 await self._take(wanted, quota)
                 await asyncio.sleep(0)  # new work reports its own health first
-                self._runtime.health.clear(self._group)
+                begun = wanted
+                health.clear(self._group)
                 await asyncio.sleep(_HEARTBEAT_SECONDS)
         finally:
             await cancel(held.task for held in self._held.values())

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 import asyncpg
 import msgspec
 
-from summons_core.errors import Conflict, FixSetup, TryAgain
+from summons_core.errors import Conflict, FixSetup, TryAgain, reason_of
 
 T = TypeVar("T")
 
 _PARAMETER = re.compile(r"\$(\d+)")
 _QUERY_SECONDS = 60
+_NOT_UP = (OSError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventionError)
 
 
 class Write(NamedTuple):
@@ -57,7 +58,7 @@ def store_errors() -> Iterator[None]:
         asyncpg.InsufficientResourcesError,
         asyncpg.ReadOnlySQLTransactionError,
     ) as error:
-        raise TryAgain(f"Postgres: {error or 'no answer in time'}") from error
+        raise TryAgain(f"Postgres: {reason_of(error)}") from error
 
 
 class Store:
@@ -78,7 +79,9 @@ class Store:
                 reset=_keep_session,
             )
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-            raise FixSetup(f"Cannot use Postgres at SUMMONS_DATABASE_URL: {error}") from error
+            kind = TryAgain if isinstance(error, _NOT_UP) else FixSetup
+            reason = reason_of(error)
+            raise kind(f"Cannot use Postgres at SUMMONS_DATABASE_URL: {reason}") from error
         try:
             yield cls(url, pool)
         finally:

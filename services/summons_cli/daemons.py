@@ -3,10 +3,15 @@
 import asyncio
 import gc
 import os
+import resource
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from datetime import timedelta
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+
+import structlog
 
 from summons_cli import terminal
 from summons_cli.config import warnings
@@ -15,7 +20,9 @@ from summons_cli.hosting import host
 from summons_cli.private import claim, instance_key, private_nats, private_postgres
 from summons_cli.registry import PLATFORMS, SERVICES, module_of
 from summons_cli.responses import check_once_connected
+from summons_core import limits
 from summons_core.clock import Clock
+from summons_core.errors import TryAgain
 from summons_core.resources import Config
 from summons_core.tasks import cancel, together
 from summons_service.http import bind, url_of
@@ -23,9 +30,14 @@ from summons_service.runtime import Deployment, Runtime
 
 # At Python's 700, a busy process moves the objects of turns under way into the old generation.
 _ALLOCATIONS_PER_COLLECTION = 20_000
+_OPEN_FILES = 65_536
+_RECONNECT_SECONDS = 0.2
+
+log = structlog.get_logger()
 
 
 async def up(config: Config, data: Path, listen: str) -> None:
+    _allow_many_files()
     async with AsyncExitStack() as stack:
         stack.enter_context(claim(data))
         listener = stack.enter_context(bind(listen))
@@ -39,19 +51,41 @@ async def up(config: Config, data: Path, listen: str) -> None:
             admin_token=os.environ.get("SUMMONS_ADMIN_TOKEN"),
         )
         (data / LISTEN_FILE).write_text(deployment.listen_url)
-        runtime = await stack.enter_async_context(Runtime.open(deployment, Clock()))
-        await runtime.apply(config)
+        runtime = await _connect(stack, deployment)
+        await runtime.clock.insist(partial(runtime.apply, config))
         _welcome(runtime)
         await together(host(runtime, SERVICES, listener), check_once_connected(runtime))
 
 
 async def serve(service: str, data: Path, listen: str) -> None:
     deployment = from_environment(data)
+    _allow_many_files()
     _import([] if service in PLATFORMS else [service])
-    with bind(listen) as listener:
-        deployment = replace(deployment, listen_url=url_of(listener))
-        async with Runtime.open(deployment, Clock()) as runtime:
-            await host(runtime, [service], listener)
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(bind(listen))
+        runtime = await _connect(stack, replace(deployment, listen_url=url_of(listener)))
+        await host(runtime, [service], listener)
+
+
+async def _connect(stack: AsyncExitStack, deployment: Deployment) -> Runtime:
+    """A server may be starting too, or starting again."""
+    clock, said = Clock(), ""
+    give_up_at = clock.now() + timedelta(seconds=limits.SERVER_START_SECONDS)
+    while True:
+        try:
+            return await stack.enter_async_context(Runtime.open(deployment, clock))
+        except TryAgain as error:
+            if clock.now() > give_up_at:
+                raise
+            if said != str(error):
+                log.warning("waiting for a server", problem=(said := str(error)))
+            await clock.sleep(_RECONNECT_SECONDS)
+
+
+def _allow_many_files() -> None:
+    """Each open page, model call and sandbox takes descriptors, and a shell allows only 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 async def _start_servers(stack: AsyncExitStack, data: Path, config: Config) -> tuple[str, str]:

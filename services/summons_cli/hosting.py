@@ -37,7 +37,12 @@ async def _create(runtime: Runtime, name: str) -> Service:
 
 async def _run_once_configured(runtime: Runtime, platform: str) -> None:
     """A platform's SDK costs seconds and many megabytes, so it waits for its first room."""
-    while all(room.platform != platform for room in runtime.settings.config.rooms.values()):
+
+    def is_configured() -> bool:
+        return any(room.platform == platform for room in runtime.settings.config.rooms.values())
+
+    runtime.health.is_behind[platform] = is_configured  # until its service takes this over
+    while not is_configured():
         await asyncio.sleep(_CONFIG_WATCH_SECONDS)
     runtime.health.report(platform, STARTING)
     await (await _create(runtime, platform)).run()
