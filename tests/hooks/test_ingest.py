@@ -7,6 +7,7 @@ import json
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from summons_cli import hooks
@@ -107,6 +108,12 @@ async def test_bad_requests_are_refused_and_the_next_good_one_is_taken(served):
     assert (await send(served, large))[0] == 202
 
 
+async def test_a_path_that_only_starts_like_a_hooks_is_unknown(served):
+    for method, path in (("GET", "/hooks"), ("POST", "/hookurl-of-ci")):
+        async with aiohttp.request(method, served.url + path, data="hello") as response:
+            assert response.status == 404
+
+
 async def test_a_length_over_the_limit_is_refused_before_any_body(served):
     async with upload(served, "github", 26 * limits.MIB) as status:
         assert await status() == 413
@@ -188,6 +195,18 @@ async def test_a_plain_hook_has_limits(served, clock):
     assert statuses == [202] * most + [429]
     clock.skip(minutes=1)
     assert (await post(served, "url-of-ci", b"hello"))[0] == 202
+
+
+async def test_a_url_applied_elsewhere_works_without_waiting_for_the_next_look(start, monkeypatch):
+    monkeypatch.setattr("summons_service.runtime._WATCH_SECONDS", 3600)
+    served = await start(CONFIG, services=["hooks"])
+    other = await served.replica().start(CONFIG.replace("url-of-ci", "url-of-new"), services=[])
+    await other.stop()
+
+    async def accepted():
+        return (await post(served, "url-of-new", b"hello"))[0] == 202
+
+    await until(accepted)
 
 
 async def test_the_printed_url_of_a_generated_token_works_and_the_old_one_does_not(served, capsys):
