@@ -212,6 +212,27 @@ async def test_an_answer_follows_a_rename_that_has_not_been_heard_of(room, zulip
     assert (await zulip.posted("secret")).topic == "costs"
 
 
+async def test_context_follows_a_rename_that_has_not_been_heard_of(room, zulip, summons, model):
+    await room.start()
+    zulip.fail("history", "rate_limit")
+    room.say("Prices look wrong.")
+    mention = room.say("{bot} why?")
+    await until(lambda: not zulip.faults)
+    zulip.reachable = False
+    zulip.expire_queues()
+    zulip.move(mention, topic="costs")
+    await summons.hurry(lambda: model.requests)
+    assert "Prices look wrong." in model.requests[0].last
+
+
+async def test_a_mention_costs_few_calls(room, zulip):
+    await room.start()
+    zulip.calls.clear()
+    await room.ask()
+    del zulip.calls["events"]
+    assert zulip.calls == {"visibility": 1, "react": 1, "history": 1, "message": 2, "post": 2}
+
+
 @pytest.mark.parametrize("change", ["moved", "opened up", "moved out of reach"])
 async def test_a_private_answer_is_never_posted_in_public(room, zulip, summons, change):
     await room.start()

@@ -81,16 +81,15 @@ class Api:
         return None
 
     async def messages(
-        self, narrow: Mapping[str, object], limit: int, *, before: str = "newest"
+        self, narrow: Mapping[str, object], limit: int, *, up_to: str = "newest"
     ) -> list[wire.Message]:
-        """The newest that match, oldest first."""
+        """The newest that match, oldest first. Message `up_to` comes on top of the limit."""
         found = await self.call(
             wire.Messages,
             "GET",
             "messages",
             narrow=[{"operator": key, "operand": value} for key, value in narrow.items()],
-            anchor=before,
-            include_anchor=False,
+            anchor=up_to,
             num_before=limit,
             num_after=0,
             apply_markdown=False,

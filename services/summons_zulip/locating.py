@@ -33,6 +33,15 @@ async def locate(link: Link, address: Address) -> Place:
     raise GiveUp("the topic was deleted, or moved to a channel that the bot is not in")
 
 
+async def said_before(link: Link, address: Address, id: str, limit: int) -> list[wire.Message]:
+    """Where the events last had the topic is tried first: finding message `id` there proves it."""
+    topic = link.topics.get(int(address.thread or 0))
+    found = await link.api.messages(topic.place.narrow(), limit, up_to=id) if topic else []
+    if not found or str(found[-1].id) != id:
+        found = await link.api.messages((await locate(link, address)).narrow(), limit, up_to=id)
+    return [message for message in found if str(message.id) != id]
+
+
 async def relocate(link: Link) -> None:
     """Make up for the moves and deletions that were lost with an event queue."""
     # This may take more calls than a minute allows, so starting over on a 429 would never end.

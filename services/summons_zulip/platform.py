@@ -14,7 +14,7 @@ from summons_zulip import formatting, reading, wire
 from summons_zulip.api import Api
 from summons_zulip.groups import Groups
 from summons_zulip.link import Link
-from summons_zulip.locating import locate
+from summons_zulip.locating import locate, said_before
 from summons_zulip.places import Direct, Jids
 from summons_zulip.progress import Progress
 from summons_zulip.receiving import ORGANISATION, Receiver
@@ -72,11 +72,10 @@ class Zulip(Platform):
         return await self._groups.has(group, int(user))
 
     async def history(self, address: Address, after: str, before: str, limit: int) -> list[Quote]:
-        place = await locate(self._link, address)
         first = int(after) if after.isdecimal() else 0
         return [
             Quote(str(said.id), said.sender_full_name, reading.readable(said.content), said.sent_at)
-            for said in await self._api.messages(place.narrow(), limit, before=before)
+            for said in await said_before(self._link, address, before, limit)
             if said.id > first
         ]
 

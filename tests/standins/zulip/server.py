@@ -201,8 +201,7 @@ class Zulip(Server, Organisation):
         messages = [self._fetched(message, apply_markdown) for message in found]
         return {"messages": messages, "found_newest": newest}
 
-    def _range(self, anchor, include_anchor, num_before, num_after, narrow=()):
-        assert not include_anchor
+    def _range(self, anchor, num_before, num_after, narrow=(), include_anchor=True):
         assert num_before + num_after <= 5000
         terms = {term["operator"]: term["operand"] for term in narrow}
         tests = {
@@ -217,7 +216,8 @@ class Zulip(Server, Organisation):
         middle = 10**16 if anchor == "newest" else int(anchor)
         before = [message for message in found if message.id < middle]
         after = [message for message in found if message.id > middle]
-        shown = before[max(0, len(before) - num_before) :] + after[:num_after]
+        at = [message for message in found if message.id == middle and include_anchor]
+        shown = before[max(0, len(before) - num_before) :] + at + after[:num_after]
         return shown, len(after) <= num_after
 
     def _readable(self):
