@@ -72,12 +72,13 @@ class Store:
         try:
             pool = await asyncpg.create_pool(
                 url,
-                min_size=1,
+                min_size=0,  # with more, the pool logs a traceback for each try in an outage
                 max_size=6,
                 command_timeout=_QUERY_SECONDS,
                 init=_prepare_connection,
                 reset=_keep_session,
             )
+            await pool.execute("SELECT")
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             kind = TryAgain if isinstance(error, _NOT_UP) else FixSetup
             reason = reason_of(error)
