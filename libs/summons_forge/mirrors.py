@@ -13,6 +13,7 @@ from typing import Literal
 from summons_core import limits
 from summons_core.errors import FixSetup, TryAgain
 from summons_core.resources import Repo
+from summons_core.tasks import Shared
 from summons_forge.git import first_bytes, git
 from summons_forge.remote import Remote
 
@@ -66,16 +67,12 @@ class Mirror:
 class Mirrors:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._fetching: dict[Remote, asyncio.Task[Mirror]] = {}
+        self._fetching: Shared[Mirror] = Shared()
 
     async def fetch(self, repo: Repo) -> Mirror:
         """The mirror, brought up to date if the remote can be reached."""
         remote = Remote.of(repo)
-        task = self._fetching.get(remote)
-        if task is None or task.done():
-            task = self._fetching[remote] = asyncio.create_task(self._fetch(remote))
-        # One caller's cancellation must not end the fetch that others wait for.
-        return await asyncio.shield(task)
+        return await self._fetching.call(remote, lambda: self._fetch(remote))
 
     async def _fetch(self, remote: Remote) -> Mirror:
         path = self._root.absolute() / f"{hashlib.sha256(remote.url.encode()).hexdigest()[:32]}.git"
