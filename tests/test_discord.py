@@ -104,7 +104,7 @@ async def test_links_that_the_composer_made_arrive_as_typed(team, driver, channe
         f"{HEY} <#{topic.id}>": "#billing",
         f"{HEY} <@&{driver.group}>": "@engineers",
         f"<@{STRANGER['id']}> look {HEY} now": "@Stranger look now",
-        f"{HEY} </new:123> <a:party:456> `<#{topic.id}>`": f"/new :party: `<#{topic.id}>`",
+        f"{HEY} </fix:123> <a:party:456> `<#{topic.id}>`": f"/fix :party: `<#{topic.id}>`",
     }
     for content, plain in typed.items():
         assert (await heard(summons, channel.say(content))).text == plain
