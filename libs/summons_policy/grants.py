@@ -80,8 +80,10 @@ class Grants:
     def is_operator(self, principal: str) -> bool:
         return self.allows(principal, "admin", EVERYWHERE)
 
-    def holds_repos(self, principal: str, repos: Iterable[str], folder: str) -> bool:
-        operator = self.is_operator(principal)
+    def holds_repos(
+        self, principal: str, repos: Iterable[str], folder: str, *, by_default: bool = False
+    ) -> bool:
+        by_default = by_default or self.is_operator(principal)
         return all(
-            self.allows(principal, f"repo:{repo}", folder, by_default=operator) for repo in repos
+            self.allows(principal, f"repo:{repo}", folder, by_default=by_default) for repo in repos
         )

@@ -4,17 +4,27 @@ from summons_core.chat import Address
 from summons_store.store import Write, write
 
 
-def put(address: Address, *, agent: str, topic: str) -> Write:
+def set_agent(address: Address, agent: str, pinner: str) -> Write:
     return write(
-        """INSERT INTO pins VALUES ($1, $2, CASE WHEN $1 = '' THEN $3 ELSE '' END, $4, $5)
-           ON CONFLICT (room, chat, visitor)
-           DO UPDATE SET agent = excluded.agent, topic = excluded.topic""",
-        address.room,
-        address.chat,
-        address.thread,
+        """INSERT INTO pins (room, chat, visitor, agent, pinner) VALUES ($1, $2, $3, $4, $5)
+           ON CONFLICT (room, chat, visitor) DO UPDATE SET agent = $4, pinner = $5""",
+        *_key(address),
         agent,
+        pinner,
+    )
+
+
+def set_topic(address: Address, topic: str) -> Write:
+    return write(
+        """INSERT INTO pins (room, chat, visitor, topic) VALUES ($1, $2, $3, $4)
+           ON CONFLICT (room, chat, visitor) DO UPDATE SET topic = $4""",
+        *_key(address),
         topic,
     )
+
+
+def _key(address: Address) -> tuple[str, str, str]:
+    return address.room, address.chat, "" if address.room else address.thread
 
 
 def move(room: str, former_jid: str, jid: str) -> Write:

@@ -14,10 +14,6 @@ from summons_store.store import Store, Write, require
 State = Literal["open", "ending", "closed"]
 Outcome = Literal["finished", "quiet", "stopped", "exposed", "unconfigured", "failed"]
 
-# Agents that write to each other's open runs sink deeper, until a request comes from outside.
-_RECEIVE = """received = received + 1, deadline = NULL,
-              depth = CASE WHEN $2::int = 0 THEN 0 ELSE greatest(depth, $2) END"""
-
 
 class NewRun(Struct, kw_only=True):
     id: str
@@ -133,6 +129,12 @@ async def unclosed(store: Store, ids: Collection[str]) -> list[str]:
     return await store.values(str, sql, ids)
 
 
+async def senders(store: Store, run: Run) -> list[str]:
+    """Whoever started or joined it."""
+    sql = "SELECT DISTINCT sender FROM messages WHERE conversation = $1 AND run = $2"
+    return await store.values(str, sql, run.conversation, run.id)
+
+
 async def may_start(store: Store, origin: str, since: datetime, most: int) -> bool:
     return bool(await store.value(bool, "SELECT may_start($1, $2, $3)", origin, since, most))
 
@@ -149,8 +151,18 @@ def add(run: NewRun, **counters: object) -> Write:
     return require(sql, *columns.values())
 
 
-def join(id: str, *, announced: bool, depth: int = 0) -> Write:
-    return _while_open(id, f"{_RECEIVE}, announced = announced OR $3", depth, announced)
+def join(id: str, *, announced: bool, depth: int) -> Write:
+    """Also undoes `set_aside`.
+
+    Agents that write to each other's open runs sink deeper, until a request comes from outside.
+    """
+    return _while_open(
+        id,
+        """received = received + 1, deadline = NULL, side = false, announced = announced OR $3,
+           depth = CASE WHEN $2::int = 0 THEN 0 ELSE greatest(depth, $2) END""",
+        depth,
+        announced,
+    )
 
 
 def relay(id: str) -> Write:
@@ -165,11 +177,6 @@ def relay(id: str) -> Write:
 def set_aside(id: str) -> Write:
     """As a side run it no longer owns its conversation, and closes once its turn is over."""
     return _while_open(id, "side = true, deadline = NULL")
-
-
-def take_back(id: str, *, depth: int) -> Write:
-    """Undoes `set_aside`, for one more request."""
-    return _while_open(id, f"{_RECEIVE}, side = false", depth)
 
 
 def continue_turn(id: str, *, taken: int, cost: float) -> Write:

@@ -35,7 +35,7 @@ async def welcome(step: Step, folder: str) -> None:
     """Pins the direct message to `folder` as `@folder` would, so plain messages reach it."""
     address, settings = step.caller.address, step.runtime.settings
     situation = await conversations.situation(step.store, address, "")
-    step.writes.append(pins.put(address, agent=folder, topic=situation.pinned_topic))
+    step.writes.append(pins.set_agent(address, folder, step.sender))
     for run in situation.runs:
         if run.agent != folder and situation.conversation:
             step.writes.append(runs.set_aside(run.id))

@@ -5,6 +5,7 @@ from typing import Literal
 from summons_core import limits
 from summons_core.asks import AskMember, AskPrivateMember
 from summons_core.resources import Room
+from summons_policy.scopes import is_within
 from summons_router.case import Case, Refused
 from summons_router.venues import Venue, listed_channels
 
@@ -19,6 +20,20 @@ async def admit(case: Case, venue: Venue, agent: str) -> Admission:
         limit = f"{limits.MESSAGE_CHARACTERS:,}"
         raise Refused("too-long", f"That message is over the limit of {limit} characters.")
     return admission
+
+
+async def may_ask(case: Case, venue: Venue, agent: str) -> bool:
+    try:
+        await _admission(case, venue, agent)
+    except Refused:
+        return False
+    return True
+
+
+def may_pin(case: Case, venue: Venue, principal: str, folder: str) -> bool:
+    if any(is_within(folder, agent) for agent in venue.agents):
+        return True
+    return not venue.is_link and case.settings.grants.allows(principal, "interact", folder)
 
 
 async def _admission(case: Case, venue: Venue, agent: str) -> Admission:

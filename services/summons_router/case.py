@@ -48,6 +48,7 @@ class Case:
         self.topic = ""  # of the session and the run: the pinned one, else the route's
         # An agent's message carries these over from the run that sent it.
         self.asker = message.sender.id
+        self.principals = {message.sender.id}  # a deny on any of them holds
         self.depth = 0
         self.writes: list[Write] = []
         self.outgoing: list[Message] = []

@@ -14,7 +14,7 @@ from summons_router.scene import set_scene
 from summons_router.starting import join, start
 from summons_router.targets import check_target
 from summons_router.venues import Venue, venue_of
-from summons_store import audit, runs
+from summons_store import audit, places, runs
 from summons_store.runs import Run
 
 
@@ -24,6 +24,7 @@ async def decide(case: Case, errand: Errand) -> Decision:
     if run is None:
         raise GiveUp("the run that sent it is gone")
     case.depth, case.asker = run.depth + 1, run.asker
+    case.principals |= {run.asker, *await runs.senders(case.runtime.store, run)}
     try:
         venue = await _admit(case, run)
         if errand.agent:
@@ -50,8 +51,18 @@ async def _admit(case: Case, run: Run) -> Venue:
             # Where its own chat has become public, the closing line says all that may be said.
             why = "A private session cannot send to a public chat."
             raise Refused("wider-audience", "" if case.conversation == run.conversation else why)
+    if await _leaves_direct_message(case, run):
+        raise Refused("wider-audience", "A direct message cannot send to another chat.")
     case.admitted = True
     return venue
+
+
+async def _leaves_direct_message(case: Case, run: Run) -> bool:
+    """Any other chat has more readers. A root turn and a client send only the operator's words."""
+    elsewhere = run.address.room and run.address.chat != case.message.address.chat
+    if not elsewhere or run.root or run.for_client:
+        return False
+    return (await places.of_conversation(case.runtime.store, run.conversation)).direct
 
 
 def _venue(case: Case, run: Run) -> Venue:
@@ -65,6 +76,7 @@ def _venue(case: Case, run: Run) -> Venue:
         origin=run.origin,
         agents=(run.agent,),
         target=run.target,
+        branch=run.branch,
         owner=run.owner,
         runs_per_hour=getattr(source, "runs_per_hour", ChatLink().runs_per_hour),
         quiet_minutes=run.quiet_minutes,
@@ -88,12 +100,13 @@ async def _inject(case: Case, run: Run, venue: Venue) -> Decision:
     _check_denies(case, run, agent)
     if scene.route.answer == "none" or agent not in case.settings.config.agents:
         raise Refused("nobody-answers", "No agent answers in that chat.")
-    terms = scene.run or venue
+    receiver = scene.run or case.situation.set_aside(agent, case.topic)
+    terms = receiver or venue
     await check_target(case, terms.target, agent=agent, owner=terms.owner, admission="by rule")
     if await case.audience() == "private":
         case.writes += make_sessions_private(case.situation)
-    if scene.run:
-        return join(case, scene.run)
+    if receiver:
+        return join(case, receiver)
     decision = await start(case, venue, agent)
     if case.message.address.thread.startswith(UNOPENED) and not case.situation.conversation:
         case.outgoing.insert(0, _thread_opener(case, run, agent))
@@ -101,8 +114,8 @@ async def _inject(case: Case, run: Run, venue: Venue) -> Decision:
 
 
 def _check_denies(case: Case, run: Run, agent: str) -> None:
-    """An agent is no way around a deny on the person that it works for."""
-    for principal in () if run.root else (run.asker, case.message.sender.id):
+    """An agent is no way around a deny on anyone that it works for."""
+    for principal in () if run.root else case.principals:
         if case.settings.grants.verdict(principal, "interact", agent) == "deny":
             raise Refused("denied", "A grant denies access to that agent.")
 

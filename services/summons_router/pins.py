@@ -7,10 +7,11 @@ from summons_core.chat import TOPIC, handle
 from summons_core.messages import Wake
 from summons_core.text import code
 from summons_policy.scopes import is_within
-from summons_router.admission import admit
-from summons_router.case import Case, Decision
+from summons_router.admission import admit, may_ask, may_pin
+from summons_router.case import Case, Decision, Refused
 from summons_router.requests import take_side_request
 from summons_router.scene import Scene
+from summons_router.venues import room_terms
 from summons_store import pins, runs
 
 _TOPIC_PIN = re.compile(f"#(?:{TOPIC})?")
@@ -33,7 +34,7 @@ async def steer(case: Case, scene: Scene) -> Decision | None:
     if not name:
         return await _pin_agent(case, scene, "")
     folder = _folder_named(case, scene, name)
-    if folder and _may_pin(case, scene, folder):
+    if folder and may_pin(case, scene.venue, case.asker, folder):
         return await _pin_agent(case, scene, folder)
     return None
 
@@ -44,20 +45,22 @@ def _folder_named(case: Case, scene: Scene, name: str) -> str | None:
     return next((folder for folder in meanings if folder in case.settings.config.agents), None)
 
 
-def _may_pin(case: Case, scene: Scene, folder: str) -> bool:
-    venue = scene.venue
-    if any(is_within(folder, agent) for agent in venue.agents):
-        return True
-    sender = case.message.sender.id
-    return not venue.is_link and case.settings.grants.allows(sender, "interact", folder)
+async def _admit_pin(case: Case, scene: Scene, folder: str = "") -> None:
+    """A pin outlasts a response's thread, so the room's own terms must allow it too."""
+    venue, agent = scene.venue, folder or scene.agent
+    await admit(case, venue, agent)
+    if venue.room and venue.is_response:
+        usual = room_terms(case, venue.room)
+        too_far = folder and not may_pin(case, usual, case.asker, folder)
+        if too_far or not await may_ask(case, usual, agent):
+            why = "A pin holds for the whole chat, and this thread does not let you set that."
+            raise Refused("thread-only", why)
 
 
 async def _pin_agent(case: Case, scene: Scene, folder: str) -> Decision:
-    await admit(case, scene.venue, folder or scene.agent)
+    await _admit_pin(case, scene, folder)
     agent = folder or scene.unpinned_agent
-    case.writes.append(
-        pins.put(case.message.address, agent=folder, topic=case.situation.pinned_topic)
-    )
+    case.writes.append(pins.set_agent(case.message.address, folder, case.asker))
     if folder:
         case.say(f"Pinned to {code(folder)}. Send {code('@')} alone to clear it.")
     else:
@@ -70,11 +73,9 @@ async def _pin_agent(case: Case, scene: Scene, folder: str) -> Decision:
 
 
 async def _pin_topic(case: Case, scene: Scene, topic: str) -> Decision:
-    await admit(case, scene.venue, scene.agent)
+    await _admit_pin(case, scene)
     case.pinned_topic = topic
-    case.writes.append(
-        pins.put(case.message.address, agent=case.situation.pinned_agent, topic=topic)
-    )
+    case.writes.append(pins.set_topic(case.message.address, topic))
     if topic:
         case.say(f"Pinned to the topic {code(topic)}. Send {code('#')} alone to clear it.")
     else:
@@ -85,6 +86,10 @@ async def _pin_topic(case: Case, scene: Scene, topic: str) -> Decision:
 async def _send_to_child(case: Case, scene: Scene, name: str, text: str) -> Decision | None:
     child = _folder_named(case, scene, name)
     if child is None or not child.startswith(f"{scene.agent}/"):
+        return None
+    # Whoever pinned the current folder may have had no right to what lies below it.
+    routed = is_within(child, scene.unpinned_agent)
+    if not (routed or may_pin(case, scene.venue, case.asker, child)):
         return None
     admission = await admit(case, scene.venue, child)
     case.reword(text)

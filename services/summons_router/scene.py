@@ -50,7 +50,7 @@ def set_scene(case: Case, venue: Venue) -> Scene:
 
 def _open_to_sender(case: Case, venue: Venue, folder: str) -> bool:
     """A response's thread admits more people than its room does, but only to its own agent."""
-    if not venue.origin.startswith("responses.") or is_within(folder, venue.agents[0]):
+    if not venue.is_response or is_within(folder, venue.agents[0]):
         return True
     return case.settings.grants.allows(case.message.sender.id, "interact", folder)
 

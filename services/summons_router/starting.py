@@ -24,13 +24,8 @@ def join(case: Case, run: OpenRun) -> Decision:
 
 
 async def start(case: Case, venue: Venue, agent: str) -> Decision:
-    session = case.situation.session_of(agent, case.topic)
-    for run in case.situation.side_runs:
-        if run.session == session:  # a pin set it aside, and a session has one run at a time
-            case.writes.append(runs.take_back(run.id, depth=case.depth))
-            _hand_over(case, run.id)
-            return Decision("joined", run=run.id)
     await _count_start(case, venue)
+    session = case.situation.session_of(agent, case.topic)
     session = session or await _add_session(case, agent, side=False)
     return _begin(case, _new_run(case, venue, agent, session))
 

@@ -23,8 +23,9 @@ async def check_target(
         raise Refused("target-gone", "The code that this run works on is no longer configured.")
     if not (root or grants.holds_repos(owner, repos, agent)):
         raise Refused("owner-repo", "This chat's owner has no access to the code set for it.")
-    asker = case.message.sender.id
-    if admission == "by grant" and not (root or grants.holds_repos(asker, repos, agent)):
+    by_rule = admission == "by rule"  # they need no grant, but a deny still wins
+    held = (grants.holds_repos(who, repos, agent, by_default=by_rule) for who in case.principals)
+    if not (root or all(held)):
         raise Refused("asker-repo", "You have no access to the code set for this chat.")
     if await case.audience() == "public":
         for repo in repos:

@@ -27,6 +27,10 @@ class Venue:
         """It takes few commands, and keeps its visitors to its agent's folder."""
         return self.origin.startswith(("chat_links.", "hooks."))
 
+    @property
+    def is_response(self) -> bool:
+        return self.origin.startswith("responses.")
+
 
 def listed_channels(room: Room) -> tuple[str, ...] | None:
     """None stands for every channel that the bot is in."""
@@ -40,7 +44,7 @@ def listed_channels(room: Room) -> tuple[str, ...] | None:
 def venue_of(case: Case) -> Venue | None:
     config, message = case.settings.config, case.message
     if room := config.rooms.get(message.address.room):
-        return _of_room(case, room)
+        return room_terms(case, room) if _is_served(case, room) else None
     if message.address.room:
         return None
     if message.address.platform == "hook":
@@ -54,11 +58,17 @@ def venue_of(case: Case) -> Venue | None:
     return None
 
 
-def _of_room(case: Case, room: Room) -> Venue | None:
-    channels = (case.message.channel, *case.situation.former_channels)
+def _channels(case: Case) -> tuple[str, ...]:
+    return (case.message.channel, *case.situation.former_channels)
+
+
+def _is_served(case: Case, room: Room) -> bool:
     listed = listed_channels(room)
-    if not (case.message.direct or listed is None or any(c in listed for c in channels)):
-        return None
+    return case.message.direct or listed is None or any(c in listed for c in _channels(case))
+
+
+def room_terms(case: Case, room: Room) -> Venue:
+    channels = _channels(case)
     overrides = (room.channel_allow[c] for c in channels if c in room.channel_allow)
     return Venue(
         origin=f"rooms.{case.message.address.room}",

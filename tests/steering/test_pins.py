@@ -137,3 +137,46 @@ async def test_a_pin_follows_a_group_that_is_upgraded(crew, telegram):
     upgraded = basic.upgrade()
     await crew.summons.hurry(lambda: crew.summons.sql("SELECT FROM chats"))
     assert "ada: Noted." in await crew.say("{bot} hello", chat=upgraded)
+
+
+async def test_a_pin_lapses_with_the_grant_that_allowed_it(crew, summons):
+    await crew.start(grant(principal(STRANGER), "interact", "vault"))
+    await crew.say("{bot} @vault", by=STRANGER)
+    await crew.say("{bot} #billing")
+    assert "vault: Noted." in await crew.say("{bot} hello")
+    await summons.apply(crew.toml())
+    assert "Send @ alone" in await crew.say("{bot} the open run")
+    assert await crew.send("/new a new one") == "refused pin-lapsed"
+    await crew.say("{bot} @")
+    assert "main: Noted." in await crew.say("{bot} hello")
+
+
+async def test_a_prefix_reaches_no_further_than_the_grant_behind_the_pin(crew):
+    more = '[agents."vault/keys"]\n' + grant("telegram:user/101", "interact", "vault")
+    await crew.start(more)
+    await crew.say("{bot} @vault")
+    assert "vault: Noted." in await crew.say("{bot} @keys list them")
+    await crew.say("{bot} @")
+    await crew.summons.apply(crew.toml(more + '[[routes]]\nagent = "vault"\n'))
+    assert await crew.say("{bot} @keys list them") == "keys: Noted."
+
+
+async def test_a_run_that_is_taken_back_is_checked_on_its_own_code(crew, model, shop, summons):
+    more = shop + grant(principal(STRANGER), "interact", "main")
+    await crew.start(more, room='target = "shop"')
+    model.script(working := Held("Done."))
+    await crew.send("{bot} work")
+    await working.reached()
+    await crew.send("{bot} @ada")
+    await crew.send("{bot} @main")
+    await summons.apply(crew.toml(more))
+    assert await crew.send("{bot} show me the code", by=STRANGER) == "refused asker-repo"
+
+
+async def test_a_deny_on_a_repository_also_holds_for_someone_in_allow(crew, shop):
+    deny = grant("telegram:user/101", "repo:shop", "main/*", "deny")
+    await crew.start(shop + deny, room='target = "shop"')
+    assert await crew.send("{bot} look") == "started"
+    assert await crew.send("{bot} @research look") == "refused asker-repo"
+    await crew.send("{bot} @research")
+    assert await crew.send("{bot} look") == "refused asker-repo"

@@ -29,8 +29,10 @@ CREATE TABLE pins (
     room text NOT NULL,
     chat text NOT NULL,
     visitor text NOT NULL,
-    agent text NOT NULL,
-    topic text NOT NULL,
+    agent text NOT NULL DEFAULT '',
+    -- Who pinned the agent: the pin is good while they could make it again.
+    pinner text NOT NULL DEFAULT '',
+    topic text NOT NULL DEFAULT '',
     PRIMARY KEY (room, chat, visitor)
 );
 
