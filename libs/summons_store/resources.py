@@ -15,6 +15,7 @@ from summons_store.sealing import Sealer
 from summons_store.store import Store, Write, store_errors, write
 
 FROM_FILE = "file"
+FROM_AGENT = "register_group"
 
 
 class Entry(NamedTuple):

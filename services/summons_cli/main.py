@@ -214,6 +214,17 @@ def revoke(id: str, actor: Actor = ADMIN, data: Instance = None) -> None:
 
 
 @app.command()
+def folders(
+    remove: Annotated[str | None, typer.Option(metavar="FOLDER", help="With its routes.")] = None,
+    data: Instance = None,
+) -> None:
+    """List the folders and routes that agents have made, or remove one."""
+    from summons_cli import folders as made
+
+    _on_instance(data, (lambda runtime: made.remove(runtime, remove)) if remove else made.show)
+
+
+@app.command()
 def audit(limit: Limit = 30, data: Instance = None) -> None:
     """List changes to grants, and refused commands and tool calls."""
     from summons_cli import access

@@ -7,6 +7,8 @@ import pytest
 
 from summons_core import limits
 from summons_run.tools import TOOLS
+from tests import command
+from tests.instance import KEY
 from tests.standins.model import Held, call
 from tests.standins.telegram import MEMBER
 from tests.steering.crew import OPERATOR, principal
@@ -141,6 +143,16 @@ async def test_the_router_says_why_it_refuses(crew, model, shop, room, more, ref
     assert (await crew.audit())[-1][:3] == ("agent:main", "delegate", "main/research")
 
 
+@pytest.mark.parametrize("action", ["interact", "repo:shop"])
+async def test_a_deny_on_someone_who_joined_the_run_holds_too(crew, model, shop, action):
+    deny = grant(principal(MEMBER), action, "main/*", "deny")
+    await crew.start(may("delegate_group") + shop + deny, room='target = "shop"')
+    by_persona(model, main=["Noted.", DELEGATE])
+    await crew.say("{bot} hello", by=OPERATOR)
+    assert "was refused" in await crew.say("{bot} pass this on")
+    assert not requests_of(model, "research")
+
+
 async def test_public_code_that_turned_private_is_not_delegated(crew, model, shop, summons):
     crew.group.make_public()
     await crew.start(may("delegate_group") + shop + "public = true\n", room='target = "shop"')
@@ -218,6 +230,20 @@ async def test_injection_is_kept_to_its_scope_and_audience(crew, model, other, t
     assert not await summons.sql("SELECT FROM messages WHERE body::text LIKE '%build is red%'")
 
 
+async def test_what_is_said_in_a_direct_message_stays_there(crew, model, telegram):
+    await crew.start(may("inject_message"))
+    await crew.say("hello")
+    direct = telegram.direct(OPERATOR | {"username": "operator"})
+    by_persona(model, main=[inject(crew.group)])
+    said = await crew.say("between us", by=OPERATOR, chat=direct)
+    assert "direct message cannot send to another chat" in said
+    assert not crew.group.posts
+
+    by_persona(model, main=[inject(crew.group)])
+    await crew.say("/root tell the group", by=OPERATOR, chat=direct)
+    assert crew.group.posts
+
+
 async def test_an_agent_that_keeps_writing_to_itself_is_stopped(crew, model):
     await crew.start(may("inject_message"))
     model.default = lambda r: inject(crew.group) if " says:" in r.last else "Sent."
@@ -262,3 +288,23 @@ async def test_the_autoviv_recipe_gives_each_new_chat_a_folder(telegram, summons
     assert len(summons.runtime.settings.config.routes) == 3
     for name, group in groups.items():
         assert re.search(rf"{name}:\s+Noted.", await crew.say("{bot} again", chat=group))
+
+
+async def test_the_operator_lists_and_removes_what_agents_made(crew, model, summons, tmp_path):
+    async def folders(*arguments):
+        servers = {"SUMMONS_DATABASE_URL": summons.database_url, "SUMMONS_KEY": KEY}
+        servers["SUMMONS_NATS_URL"] = summons.nats_url
+        return await command.run(tmp_path, "folders", *arguments, **servers)
+
+    await crew.start(may("register_group") + '[[routes]]\nagent = "main"\n')
+    model.script(call("register_group", folder="legal"), call("finish", summary=""))
+    await crew.say("{bot} go")
+    _, listed = await folders()
+    assert "agent main/legal\n" in listed
+    assert f"chat_jid={crew.group.jid} to main/legal\n" in listed
+
+    assert (await folders("--remove", "main"))[0] == 1
+    assert (await folders("--remove", "main/legal"))[0] == 0
+    assert await folders() == (0, "No agent has made a folder or a route.\n")
+    assert "main: Noted." in await crew.say("{bot} again")
+    assert (await crew.audit())[-1][:2] == ("account:admin", "unregister")

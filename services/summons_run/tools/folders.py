@@ -16,11 +16,11 @@ from summons_policy.routes import facts_of, is_catch_all
 from summons_run.tools.tool import Call, tool
 from summons_store import audit, places, resources
 from summons_store.places import Place
+from summons_store.resources import FROM_AGENT
 
 Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARACTERS)]
 Text = Annotated[str, Meta(min_length=1, max_length=limits.MESSAGE_CHARACTERS)]
 
-_SOURCE = "register_group"
 _HANDED_OVER = "Handed to {}. Its answer, or a refusal, is posted here and does not come to you."
 
 
@@ -127,14 +127,19 @@ async def register_group(call: Call, arguments: Register) -> str:
         )
     made, said = [], f"{folder} exists already, and is unchanged."
     if folder not in call.config.agents:
-        if runtime.settings.catalog.sources("agents").count(_SOURCE) >= limits.REGISTERED_FOLDERS:
+        if (
+            runtime.settings.catalog.sources("agents").count(FROM_AGENT)
+            >= limits.REGISTERED_FOLDERS
+        ):
             raise GiveUp(f"the limit of {limits.REGISTERED_FOLDERS} made folders is reached.")
         agent = structs.replace(call.config.agents[run.agent], persona=arguments.persona)
-        call.writes.append(resources.add(runtime.sealer, "agents", folder, agent, source=_SOURCE))
+        call.writes.append(
+            resources.add(runtime.sealer, "agents", folder, agent, source=FROM_AGENT)
+        )
         made, said = [f"agent {folder}"], f"Made {folder}."
     if arguments.adopt_chat and (route := _route_to(call, folder)):
         name = digest(route.match)
-        call.writes.append(resources.add(runtime.sealer, "routes", name, route, source=_SOURCE))
+        call.writes.append(resources.add(runtime.sealer, "routes", name, route, source=FROM_AGENT))
         made.append(f"route {route.match} to {folder}")
         said += " This chat goes to it once your run has ended."
     now, chat = runtime.clock.now(), run.address.chat
