@@ -39,8 +39,18 @@ _TABLE = (
     Command("/always", "<id> [note]", "Let a held call run, now and in future", "admin"),
     Command("/status", "", "Show counts for the whole instance", "operator"),
     Command("/root", "<text>", "Run one turn that passes every grant check", "operator"),
-    Command("/invite", "[N]", "Make an invite link for N people", "operator"),
-    Command("/gate", "[list|add|rm|enable|disable]", "Manage who may join by asking", "operator"),
+    Command(
+        "/invite",
+        "[N] [<days>d] | list | revoke <id>",
+        "Make an invite link for N people",
+        "operator",
+    ),
+    Command(
+        "/gate",
+        "[list] | add <spec> <N> | rm <spec> | enable <spec> | disable <spec>",
+        "Manage who may join by asking",
+        "operator",
+    ),
 )
 COMMANDS = {command.name: command for command in _TABLE}
 

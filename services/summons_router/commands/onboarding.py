@@ -10,9 +10,6 @@ from summons_router.case import Case, Refused
 from summons_router.commands.order import Order, require_admin
 from summons_router.strangers import caller_of, terms_of
 
-_INVITE_USAGE = "/invite [N] [<days>d] | list | revoke <id>"
-_GATE_USAGE = "/gate [list] | add <spec> <N> | rm <spec> | enable <spec> | disable <spec>"
-
 _INVITE_TERMS = re.compile(r"(?:([0-9]{1,9})(?: |$))?(?:([0-9]{1,9})d)?")
 _PER_DAY = re.compile(r"([0-9]{1,9})(?:/day)?")
 
@@ -35,7 +32,7 @@ async def invite(case: Case, order: Order) -> None:
                 kinds.MakeInvite(id=id, caller=caller, folder=folder, uses=uses, days=days)
             )
         case _:
-            raise order.misused(_INVITE_USAGE)
+            raise order.misused()
 
 
 async def gate(case: Case, order: Order) -> None:
@@ -59,7 +56,7 @@ async def gate(case: Case, order: Order) -> None:
             enabled = verb == "enable"
             request = kinds.SwitchGate(id=id, caller=caller, spec=_spec(terms), enabled=enabled)
         case _:
-            raise order.misused(_GATE_USAGE)
+            raise order.misused()
     case.outgoing.append(request)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from summons_core.messages import Wake
 from summons_core.text import counted
 from summons_router.case import Case, Decision
@@ -39,7 +41,8 @@ async def new(case: Case, order: Order) -> Decision | None:
 
 
 async def root(case: Case, order: Order) -> Decision:
-    case.reword(order.arguments)
+    # Nobody else's words reach it, not even those that the command replies to.
+    case.message = structs.replace(case.message, text=order.arguments, replies_to=None)
     scene = order.scene
     return await take_side_request(case, scene.venue, scene.agent, order.admission, root=True)
 
