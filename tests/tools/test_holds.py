@@ -13,6 +13,7 @@ from summons_core.resources import Config, Hold
 from summons_policy.holds import is_held
 from summons_run.cards import spelled_out
 from summons_run.tools.conversation import Reply
+from tests.command import Daemon
 from tests.instance import until
 from tests.standins.model import Held, call
 from tests.standins.telegram import MEMBER, STRANGER
@@ -166,6 +167,54 @@ async def test_ending_the_run_withdraws_its_call(crew, model):
     assert "withdrawn" in await crew.say(f"/approve {id}", by=ADMIN)
     assert "Noted." in await crew.say("{bot} something else")
     assert not ran(crew)
+
+
+async def test_a_call_outlasts_a_pin_and_not_a_new_session(crew, model, summons):
+    await crew.start(hold("reply"))
+    id = await ask(crew, model)
+    await crew.say("{bot} @ada")
+    assert "ada: Noted." in await crew.say("{bot} meanwhile")
+    assert "main: ✅ Finished" in await crew.say(f"/approve {id}", by=ADMIN)
+    assert ran(crew) == 1
+
+    await crew.say("{bot} @")
+    id = await ask(crew, model)
+    await crew.say("{bot} @ada")
+    assert "ada: Noted." in await crew.say("/new start over")
+    assert "withdrawn" in await crew.say(f"/approve {id}", by=OPERATOR)
+    assert ran(crew) == 1
+
+
+async def test_a_turn_that_root_delegates_is_held_for_its_own_admin(crew, model, summons, clock):
+    await crew.start(
+        hold("reply") + grant(principal(STRANGER), "admin", "main/research"),
+    )
+    delegate = call("delegate_group", group="research", prompt="ship")
+    model.script([delegate, call("finish", summary="")], ANNOUNCE, "Done.")
+    id = id_of(await crew.say("/root go", by=OPERATOR))
+    clock.skip(hours=1)
+    assert "research: Done." in await crew.say(f"/approve {id}", by=STRANGER)
+    assert await summons.sql("SELECT DISTINCT state FROM runs") == [("closed",)]
+
+
+async def test_a_held_call_runs_once_whenever_the_process_is_killed(tmp_path, telegram, model):
+    group = telegram.group()
+    toml = telegram.toml(group) + model.toml + hold("shell") + grant(principal(MEMBER), "admin")
+    (tmp_path / "summons.toml").write_text(toml)
+    model.script(call("shell", command="echo once >> log; sleep 100"), "Unsure.")
+    async with Daemon(tmp_path, "up") as daemon:
+        group.say("{bot} go")
+        id = id_of((await telegram.posted("/approve")).text)
+        await daemon.kill(with_descendants=True)
+        group.say(f"/approve {id}")
+        await daemon.start()
+        (log,) = await until(lambda: list(tmp_path.glob("data/work/*/work/log")))
+        await until(log.read_text)
+        await daemon.kill(with_descendants=True)
+        await daemon.start()
+        await telegram.posted("Unsure.")
+    assert "Outcome unknown" in model.requests[-1].last
+    assert log.read_text() == "once\n"
 
 
 async def test_a_chat_that_becomes_public_loses_the_arguments(crew, model):

@@ -146,6 +146,17 @@ async def test_a_held_call_answers_the_client_that_waits(crew, summons, mint):
     assert "too soon" in text
 
 
+async def test_a_waiting_client_is_told_that_its_call_was_withdrawn(crew, summons, mint):
+    await crew.start(hold("reply"))
+    await crew.say("chatter")
+    async with connect(summons, await mint(crew.group.jid)) as client:
+        calling = asyncio.create_task(use(client, "reply", text="Shipped."))
+        await crew.telegram.posted("/approve")
+        await crew.say("/stop")
+        await summons.hurry(calling.done, seconds=2)
+    assert calling.result() == (True, "Not run: the run ended, so the call was withdrawn.")
+
+
 async def test_a_held_call_runs_once_though_its_client_has_left(crew, summons, clock, capsys):
     await crew.start(hold("reply"))
     token = await run_token(crew, capsys)

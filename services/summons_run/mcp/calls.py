@@ -44,6 +44,8 @@ async def _result_of(call: Call, id: str) -> Result:
 
     async def stored() -> Result | None:
         found = await holds.find(runtime.store, id)
+        if found and found.call.state == "withdrawn":
+            return Result("Not run: the run ended, so the call was withdrawn.", failed=True)
         return found.call.result if found else None
 
     async with runtime.bus.listen(holding.subject_of(id), on_settled):
