@@ -200,6 +200,17 @@ async def test_the_operator_is_told_when_the_link_cannot_reach_them(house):
     assert len(house.heard(newcomer)) == 1
 
 
+async def test_a_code_is_hidden_when_its_message_is_parked(house):
+    _, link = await house.invite()
+    code = await code_from(link)
+    await house.summons.sql("ALTER TABLE messages ADD CHECK (false) NOT VALID")
+    house.write(STRANGER, f"my code is {code}")
+    await house.summons.hurry(house.summons.parked)
+    stored = await house.everything_stored()
+    assert "my code is" in stored
+    assert code not in stored
+
+
 async def test_a_second_delivery_of_any_request_changes_nothing(house):
     bus, sent = house.summons.runtime.bus, Record()
 
