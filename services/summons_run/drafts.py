@@ -1,13 +1,13 @@
 """Shows an answer as it is written, where someone can see that."""
 
-from datetime import timedelta
+import asyncio
 
 from summons_core.chat import handle
 from summons_core.messages import Draft, live_subject
 from summons_service.runtime import Runtime
 from summons_store.runs import Run
 
-_EVERY = timedelta(milliseconds=40)
+_EVERY_SECONDS = 0.04
 
 
 def can_be_watched(run: Run) -> bool:
@@ -21,21 +21,32 @@ class Drafts:
         self._run = run
         self._offset = 0
         self._unsent = ""
-        self._next_at = runtime.clock.now()
+        self._sender: asyncio.Task[None] | None = None
 
     async def __call__(self, text: str | None) -> None:
         if text is None:
             return await self.withdraw()
         self._unsent += text
-        if self._unsent and (now := self._runtime.clock.now()) >= self._next_at:
-            self._next_at = now + _EVERY
-            await self._send()
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._keep_sending())
         return None
 
+    def stop(self) -> None:
+        """No piece may follow the post that replaces the draft."""
+        if self._sender:
+            self._sender.cancel()
+            self._sender = None
+
     async def withdraw(self) -> None:
+        self.stop()
         shown, self._offset, self._unsent = self._offset, 0, ""
         if shown:
             await self._send()
+
+    async def _keep_sending(self) -> None:
+        while self._unsent:
+            await self._send()
+            await self._runtime.clock.sleep(_EVERY_SECONDS)
 
     async def _send(self) -> None:
         draft = Draft(handle(self._run.agent), self._offset, self._unsent)

@@ -50,6 +50,9 @@ async def think(desk: Desk, run: Run) -> bool:
         kept = _request(history, reading.without_images())
         await _commit(desk, run, history, kept, outgoing, cost=0, goes_on=False)
         return False
+    finally:
+        if drafts:
+            drafts.stop()
     if reply is None:
         return True
 
