@@ -7,6 +7,7 @@ import pytest
 from summons_core.chat import Address, File
 from summons_core.ids import new_id
 from summons_core.messages import Post, unopened_thread
+from summons_store import cursors
 from tests.instance import until
 from tests.standins.model import Held
 from tests.standins.pictures import png
@@ -170,6 +171,24 @@ async def test_a_mention_that_was_moved_before_it_was_heard_is_one_run(room, zul
     await room.ask("costs", other)
     assert {(post.channel, post.topic) for post in zulip.posts} == {(other, "costs")}
     assert await room.runs() == 1
+
+
+async def test_a_mention_that_is_heard_again_after_a_move_is_answered_once(room, zulip, summons):
+    other = zulip.channel()
+    await room.start()
+    await room.ask("earlier")
+    await room.settle()
+    before = await cursors.load(summons.runtime.store, "team")
+    mention, _ = await room.ask()
+    await room.settle()
+    await summons.restart(services=[])
+    await summons.runtime.commit(None, cursors.save("team", before))  # as if it had crashed first
+    zulip.expire_queues()
+    zulip.move(mention, channel=other, topic="costs")
+    await summons.restart()
+    await room.settle()
+    assert len(room.model.requests) == 2
+    assert await summons.sql("SELECT id FROM messages WHERE duplicates > 0") == [(str(mention.id),)]
 
 
 async def test_a_move_does_not_overtake_a_mention_that_is_undecided(room, zulip, summons):

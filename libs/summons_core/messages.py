@@ -67,6 +67,7 @@ class Inbound(ForRouter, frozen=True, kw_only=True):
     audience: Audience | None = None  # if the event itself says; otherwise the router asks
     images: tuple[str, ...] = ()  # references for AskImage, holding no credential
     replies_to: Quote | None = None
+    movable: bool = False  # its id is unique in the room, and it may come again in another chat
     show_seen: bool = False  # the platform marks a mention that is taken up: send it a Seen
     fetch_history: bool = False  # context comes from AskHistory, not from stored messages
 

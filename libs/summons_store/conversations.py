@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from summons_core.chat import Address, Audience
+from summons_core.messages import Inbound
 from summons_store import pins
 from summons_store.store import Store, Write, write
 
@@ -80,12 +81,12 @@ _OPEN_RUNS = """SELECT r.id, session, r.agent, r.topic, target,
                 WHERE r.conversation = c.id AND state = 'open'"""
 
 
-async def situation(store: Store, address: Address, message: str) -> Situation:
+async def situation(store: Store, address: Address, message: Inbound | None = None) -> Situation:
     return await store.one(
         Situation,
         f"""SELECT version AS config_version,
                   EXISTS (SELECT FROM messages WHERE room = $1 AND chat = $2 AND id = $4)
-                      AS duplicate,
+                  OR $5 AND EXISTS (SELECT FROM messages WHERE room = $1 AND id = $4) AS duplicate,
                   coalesce(chats.former_jids, '{{}}') AS former_jids,
                   coalesce(chats.former_channels, '{{}}') AS former_channels,
                   c.id AS conversation,
@@ -116,7 +117,8 @@ async def situation(store: Store, address: Address, message: str) -> Situation:
         address.room,
         address.chat,
         address.thread,
-        message,
+        message and message.id,
+        bool(message and message.movable),
     )
 
 

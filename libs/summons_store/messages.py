@@ -51,10 +51,12 @@ def record(
 
 def count_duplicate(message: Inbound) -> Write:
     return write(
-        "UPDATE messages SET duplicates = duplicates + 1 WHERE room = $1 AND chat = $2 AND id = $3",
+        """UPDATE messages SET duplicates = duplicates + 1
+           WHERE room = $1 AND id = $2 AND (chat = $3 OR $4)""",
         message.address.room,
-        message.address.chat,
         message.id,
+        message.address.chat,
+        message.movable,
     )
 
 

@@ -34,7 +34,7 @@ def grant(step: Step, folder: str, sponsor: str, slot: Slot | None = None) -> bo
 async def welcome(step: Step, folder: str) -> None:
     """Pins the direct message to `folder` as `@folder` would, so plain messages reach it."""
     address, settings = step.caller.address, step.runtime.settings
-    situation = await conversations.situation(step.store, address, "")
+    situation = await conversations.situation(step.store, address)
     step.writes.append(pins.set_agent(address, folder, step.sender))
     for run in situation.runs:
         if run.agent != folder and situation.conversation:

@@ -36,7 +36,7 @@ async def follow(runtime: Runtime, lease: Lease, moved: Moved, *also: Write) -> 
         outgoing.append(runtime.event("chat.moved", former=former.chat, chat=address.chat))
     if moved.audience == "public":
         for place in {former, address}:  # an earlier notice of the same move may have been followed
-            situation = await conversations.situation(runtime.store, place, "")
+            situation = await conversations.situation(runtime.store, place)
             end_private_sessions(situation, runtime.clock.now(), writes, outgoing)
     await runtime.commit(lease, *writes, *also, send=outgoing)
 

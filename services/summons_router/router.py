@@ -42,7 +42,7 @@ class Router:
             return await self._doorstep.try_gates(case, refusal) or case.refuse(refusal)
 
     async def _decide(self, message: Inbound, judge: Callable[[Case], Awaitable[Decision]]) -> None:
-        situation = await conversations.situation(self._runtime.store, message.address, message.id)
+        situation = await conversations.situation(self._runtime.store, message.address, message)
         if situation.duplicate:
             return await self._count_duplicate(message)
         settings = await self._runtime.settings_at(situation.config_version)

@@ -68,6 +68,7 @@ class Batch:
                 audience="private" if direct else None,
                 images=reading.images(message.content, link.api.site),
                 replies_to=reply and Quote(reply.message, reply.name, reply.text, message.sent_at),
+                movable=True,
                 show_seen=True,
                 fetch_history=True,
             )

@@ -150,7 +150,7 @@ CREATE TABLE messages (
     -- NULL where we have no business keeping it: unserved chats, and people who may not ask.
     body json,
     decided_at timestamptz NOT NULL,
-    PRIMARY KEY (room, chat, id)
+    PRIMARY KEY (room, id, chat)
 );
 CREATE INDEX messages_by_conversation ON messages (conversation, position);
 

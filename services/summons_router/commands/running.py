@@ -54,7 +54,7 @@ async def _reach(case: Case) -> Reach:
         return [(case.conversation, case.situation, case.situation.open_runs)]
     reach: Reach = []
     for address in await conversations.asked_by(store, message.address, message.sender.id):
-        situation = await conversations.situation(store, address, "")
+        situation = await conversations.situation(store, address)
         own = [r for r in situation.open_runs if r.asker == message.sender.id and not r.is_response]
         reach.append((situation.conversation or "", situation, own))
     return reach

@@ -125,4 +125,4 @@ async def new_seat(arrival: Arrival, kind: ThreadKind) -> Seat:
 
 
 async def _situation(arrival: Arrival, address: Address) -> Situation:
-    return await conversations.situation(arrival.runtime.store, address, "")
+    return await conversations.situation(arrival.runtime.store, address)
