@@ -5,10 +5,11 @@ from datetime import timedelta
 from msgspec import structs
 
 from summons_core.ids import new_id
-from summons_core.messages import Seen, Wake
+from summons_core.messages import Event, Seen, Wake
 from summons_core.text import counted, plain
 from summons_router.case import Case, Decision, Refused
 from summons_router.venues import Venue
+from summons_service.runtime import Runtime
 from summons_store import runs, sessions
 from summons_store.conversations import OpenRun
 from summons_store.runs import NewRun
@@ -38,6 +39,10 @@ async def start_side(case: Case, venue: Venue, agent: str, *, root: bool = False
     await _count_start(case, venue)
     run = _new_run(case, venue, agent, await _add_session(case, agent, side=True))
     return _begin(case, structs.replace(run, side=True, announced=False, root=root))
+
+
+def started_event(runtime: Runtime, run: NewRun, chat: str) -> Event:
+    return runtime.event("run.started", run=run.id, agent=run.agent, chat=chat, asker=run.asker)
 
 
 async def _count_start(case: Case, venue: Venue) -> None:
@@ -80,10 +85,7 @@ def _begin(case: Case, run: NewRun) -> Decision:
     _hand_over(case, run.id)
     if run.announced:
         _post_opening_line(case, run.id, run.agent, run.target)
-    chat = case.message.address.chat
-    case.outgoing.append(
-        case.runtime.event("run.started", run=run.id, agent=run.agent, chat=chat, asker=run.asker)
-    )
+    case.outgoing.append(started_event(case.runtime, run, case.message.address.chat))
     return Decision("started", run=run.id)
 
 

@@ -10,6 +10,7 @@ from summons_router.responses import briefing, places, wording
 from summons_router.responses.arrival import HOUR, Arrival, Verdict
 from summons_router.responses.places import Seat
 from summons_router.responses.recalling import last_time
+from summons_router.starting import started_event
 from summons_store import messages, runs, sessions
 from summons_store.alerts import Attending, Thread
 from summons_store.runs import NewRun
@@ -64,8 +65,7 @@ async def start(arrival: Arrival) -> Verdict:
         run=run.id,
         opens=title if seat.opener else "",
     )
-    facts = {"agent": run.agent, "chat": seat.address.chat, "asker": run.asker}
-    arrival.outgoing.append(runtime.event("run.started", run=run.id, **facts))
+    arrival.outgoing.append(started_event(runtime, run, seat.address.chat))
     request = briefing.request(response, delivery, found=earlier.found if earlier else "")
     return _hand_over(arrival, "started", seat.address, seat.conversation, run.id, request)
 
@@ -81,18 +81,15 @@ def _is_taken(seat: Seat, agent: str, topic: str) -> bool:
     """Where the chat is the thread, someone else's run may be open, on other terms."""
     if (situation := seat.situation) is None:
         return False
-    session = situation.session_of(agent, topic)
-    set_aside = any(run.session == session for run in situation.side_runs)
-    return set_aside or any(run.topic == topic for run in situation.runs)
+    set_aside = situation.set_aside(agent, topic)
+    return set_aside is not None or any(run.topic == topic for run in situation.runs)
 
 
 def _session(arrival: Arrival, seat: Seat, topic: str, *, side: bool) -> str:
     agent, situation = arrival.response.agent, seat.situation
-    for session in situation.sessions if situation and not side else ():
-        if (session.agent, session.topic) == (agent, topic):
-            if session.audience == "public":
-                arrival.writes.append(sessions.make_private(session.id))
-            return session.id
+    if situation and not side and (live := situation.session_of(agent, topic)):
+        arrival.writes.append(sessions.make_private(live))
+        return live
     id, read = new_id(), situation.fresh_start(topic) if situation else (0, "")
     arrival.writes.append(
         sessions.add(id, seat.conversation, agent, "private", topic=topic, side=side, read=read)
